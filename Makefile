@@ -34,7 +34,7 @@ ifeq ($(TORCH),cpu)
 		|| echo "No torch from $(TORCH_INDEX) (see .venv/torch.log): taking PyPI's instead."
 endif
 	$(INSTALL) --editable '.[test]'
-	$(BIN)/python -m fogran.model.warm
+	$(BIN)/python -m fogran.problems.warm
 	touch $@
 
 # Pin what is now installed in .venv, without local labels such as torch's +cpu.

@@ -19,8 +19,8 @@ import psutil
 
 from fogran.client import ApiError, Client
 from fogran.experiments.run import resume, run
-from fogran.runtime.folder import RunFolder
 from fogran.scenario.load import load, to_toml
+from fogran.storage.folder import RunFolder
 from fogran.testbed import launcher
 
 DEADLINE_S = 2  # after which a paused FAP counts as down

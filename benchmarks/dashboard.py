@@ -16,9 +16,9 @@ import psutil
 from playwright.sync_api import sync_playwright
 
 from fogran.client import Client
-from fogran.runtime.folder import RunFolder
-from fogran.runtime.statistics import estimate
 from fogran.scenario.load import load
+from fogran.statistics import estimate
+from fogran.storage.folder import RunFolder
 from fogran.testbed import launcher
 
 BLOCK_S = 4  # a whole number of the page's refreshes

@@ -10,7 +10,7 @@ import psutil
 
 import fogran
 from fogran.emulator.run import problem_of
-from fogran.runtime.access import Access
+from fogran.rest.access import Access
 from fogran.runtime.schedule import Schedule
 from fogran.testbed.inproc import DirectHub
 from fogran.testbed.roles import hosted_node

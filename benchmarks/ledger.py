@@ -6,7 +6,7 @@ from unittest.mock import patch
 from benchmarks.harness import SMALL_NETWORK, Rig, timed
 from benchmarks.tables import spread, target
 from fogran.emulator.live import PUBLISH_EVERY_S
-from fogran.fap import exchange
+from fogran.problems.association.agents import exchange
 from fogran.runtime.barrier import Barrier
 from fogran.wire.ledger import ROW, Ledger
 from fogran.wire.port import Port

@@ -11,11 +11,11 @@ from fastapi import FastAPI, Request
 import fogran
 from benchmarks.harness import interleaved
 from benchmarks.tables import ratios, spread, target
-from fogran.fap.trajectory import Made
-from fogran.fap.tuples import decode_tuples, encode_tuples
-from fogran.learning.agents import feature_names
-from fogran.runtime.access import LOOPBACK, Access, url_of
-from fogran.runtime.web import serving
+from fogran.problems.association.agents.build import feature_names
+from fogran.problems.association.agents.trajectory import NewTuples
+from fogran.problems.association.agents.tuples import decode_tuples, encode_tuples
+from fogran.rest.access import LOOPBACK, Access, url_of
+from fogran.rest.app import serving
 from fogran.scenario.backhaul import Link
 from fogran.wire.frames import MAX_PARCEL_BYTES, decode_frame
 from fogran.wire.generated.wire_pb2 import Expected, Reply
@@ -35,7 +35,7 @@ def tuples(scenario, ticks):
 def ours(scenario, ticks, codec, dealer, router, messages):
     """Codec, link shaping, ledger rows and frames, as a FAP's exchange uses them."""
     batch = tuples(scenario, ticks)
-    made, chosen = Made(0, ticks, batch), np.ones(len(batch), bool)
+    made, chosen = NewTuples(0, ticks, batch), np.ones(len(batch), bool)
     sender, receiver = (Port(scenario, name, 1, False) for name in ("fap-0", "fap-1"))
     sender.configure(0, {"fap-1": Link()}, ())
 

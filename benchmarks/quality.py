@@ -12,7 +12,7 @@ from stable_baselines3.common.logger import Logger
 import fogran
 from benchmarks.harness import Rig
 from benchmarks.tables import ratios, spread, target
-from fogran.learning.agents import greedy_policy
+from fogran.problems.association.agents.build import greedy_policy
 
 SERVED, SNAPSHOTS = 7.5, 200
 CHECK_STEPS = 32  # between a peer's checks; ours come each tick of 128

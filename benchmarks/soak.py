@@ -9,8 +9,8 @@ from pathlib import Path
 import psutil
 
 from fogran.client import Client
-from fogran.runtime.folder import RunFolder
 from fogran.scenario.load import load
+from fogran.storage.folder import RunFolder
 from fogran.testbed import launcher
 
 SAMPLE_EVERY_S = 5

@@ -7,9 +7,9 @@ import numpy as np
 import fogran
 from benchmarks.harness import interleaved
 from benchmarks.tables import ratios, spread, target
-from fogran.emulator.scoring import healthy_backhaul
-from fogran.model.episode import Episode
-from fogran.model.world import World
+from fogran.problems.association.game.episode import Episode
+from fogran.problems.association.scoring import healthy_backhaul
+from fogran.problems.association.snapshots.source import SnapshotSource
 
 SIZES = {"small": (3, 5), "medium": (7, 15)}  # mobile-env's own
 ROUNDS, PEER_STEPS = 12, 10
@@ -19,7 +19,11 @@ def episodes(faps, ues, observation, lanes=None):
     """A function that draws and plays one more batch of episodes, and the steps in one."""
     settings = {"network.faps": faps, "network.ues": ues, "train.observation": observation}
     scenario = fogran.load_scenario("default", settings)
-    world, backhaul, rng = World(scenario), healthy_backhaul(scenario), np.random.default_rng(0)
+    world, backhaul, rng = (
+        SnapshotSource(scenario),
+        healthy_backhaul(scenario),
+        np.random.default_rng(0),
+    )
     lanes, numbers = lanes or scenario.train.lanes, iter(range(10**9))
 
     def play():

@@ -28,12 +28,9 @@ RUN pip install -c /opt/fogran/constraints.txt -r /opt/fogran/requirements.txt \
 
 # The model's kernels take long to compile, so they have a layer of their own. Numba looks them up
 # by the source's final path, and reads a cache only where it could also write.
-COPY services/fogran/*.py /opt/kernels/fogran/
-COPY services/fogran/plugins /opt/kernels/fogran/plugins
-COPY services/fogran/scenario /opt/kernels/fogran/scenario
-COPY services/fogran/model /opt/kernels/fogran/model
+COPY services/fogran /opt/kernels/fogran
 RUN cp -r /opt/kernels/fogran "$(python -c 'import site; print(site.getsitepackages()[0])')" \
-    && python -B -m fogran.model.warm \
+    && python -B -m fogran.problems.warm \
     && chmod -R a+rwX "${NUMBA_CACHE_DIR}"
 
 # pip also compiles the bytecode.

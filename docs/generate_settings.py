@@ -5,7 +5,7 @@ from functools import reduce
 from itertools import groupby
 from pathlib import Path
 
-from fogran.scenario.load import PROBLEMS, load, setting_fields
+from fogran.scenario.load import load, scenario_classes, setting_fields
 
 PAGE = Path(__file__).with_name("settings.md")
 PRESETS = {"association": "default", "subchannels": "qtran-5x5"}
@@ -23,7 +23,9 @@ def page():
     for problem, preset in PRESETS.items():
         values = load(preset).model_dump(mode="json") | {"about": ""}
         lines += ["", f"## The {problem} problem", "", f"The values are those of `{preset}`."]
-        fields = sorted(setting_fields(PROBLEMS[problem]), key=lambda each: _section(each[0]))
+        fields = sorted(
+            setting_fields(scenario_classes()[problem]), key=lambda each: _section(each[0])
+        )
         for section, members in groupby(fields, lambda each: _section(each[0])):
             lines += ["", f"### {section or 'Top level'}", ""]
             lines += ["| Key | Value | Range | Meaning |", "|---|---|---|---|"]

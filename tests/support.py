@@ -8,10 +8,10 @@ from contextlib import contextmanager
 import httpx
 
 from fogran.emulator.run import problem_of
-from fogran.runtime.access import Access
-from fogran.runtime.folder import RunFolder
+from fogran.rest.access import Access
 from fogran.runtime.schedule import Schedule
 from fogran.scenario.load import load
+from fogran.storage.folder import RunFolder
 from fogran.testbed import launcher
 from fogran.testbed.inproc import DirectHub
 from fogran.testbed.roles import hosted_node

@@ -22,13 +22,13 @@ if TYPE_CHECKING:
     from fogran.errors import FogranError as FogranError
     from fogran.errors import InputError as InputError
     from fogran.errors import PluginError as PluginError
-    from fogran.learning.learner import BaseLearner as BaseLearner
-    from fogran.learning.learner import Batch as Batch
     from fogran.learning.sharing import Offer as Offer
     from fogran.learning.sharing import Strategy as Strategy
     from fogran.model.caches import CachePolicy as CachePolicy
-    from fogran.model.episode import Episode as Episode
     from fogran.plugins import register as register
+    from fogran.problems.association.agents.learner import BaseLearner as BaseLearner
+    from fogran.problems.association.agents.learner import Batch as Batch
+    from fogran.problems.association.game.episode import Episode as Episode
 
 _NAMES = {
     "fogran.api": (
@@ -44,10 +44,10 @@ _NAMES = {
     "fogran.client": ("Client",),
     "fogran.envs": ("parallel_env",),
     "fogran.errors": ("FogranError", "InputError", "PluginError"),
-    "fogran.learning.learner": ("BaseLearner", "Batch"),
+    "fogran.problems.association.agents.learner": ("BaseLearner", "Batch"),
     "fogran.learning.sharing": ("Strategy", "Offer"),
     "fogran.model.caches": ("CachePolicy",),
-    "fogran.model.episode": ("Episode",),
+    "fogran.problems.association.game.episode": ("Episode",),
     "fogran.plugins": ("register",),
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names}

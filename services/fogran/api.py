@@ -11,15 +11,15 @@ from fogran.errors import InputError, NodeError, PluginError
 from fogran.plugins import Kind, load_files, origins
 from fogran.plugins.blame import REPORTED
 from fogran.plugins.needs import named_by
-from fogran.runtime.folder import RunFolder
 from fogran.scenario.base import Scenario
 from fogran.scenario.load import Source, load
+from fogran.storage.folder import RunFolder
 
 if TYPE_CHECKING:
     from fogran.experiments.evaluate import Evaluation
     from fogran.experiments.run import Watcher
     from fogran.experiments.sweep import Results
-    from fogran.model.episode import Policy
+    from fogran.problems.association.game.episode import Policy
 
 Mode = Literal["inproc", "processes", "docker"]
 Settings = Mapping[str, Any] | None  # by dotted key, such as {"network.faps": 5}

@@ -10,8 +10,8 @@ import httpx
 from pydantic import TypeAdapter
 
 from fogran.errors import FogranError
-from fogran.runtime import answers
-from fogran.runtime.files import writing
+from fogran.rest import answers
+from fogran.storage.files import writing
 
 Answer = TypeVar("Answer")
 Update = answers.Status | answers.Overhead | answers.WorldView

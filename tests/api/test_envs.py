@@ -6,9 +6,9 @@ import pytest
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 import fogran
-from fogran.emulator.scoring import healthy_backhaul
-from fogran.model.episode import play
-from fogran.model.world import World
+from fogran.problems.association.game.episode import play
+from fogran.problems.association.scoring import healthy_backhaul
+from fogran.problems.association.snapshots.source import SnapshotSource
 from support import tiny
 
 CASES = [
@@ -44,7 +44,7 @@ def test_an_episode_is_the_testbeds_own():
     env.reset(seed=7)
     env.reset()
     steps = [env.step(dict(zip(env.agents, row.astype(int), strict=True))) for row in votes]
-    snapshots, backhaul = World(scenario).training(1, 1), healthy_backhaul(scenario)
+    snapshots, backhaul = SnapshotSource(scenario).training(1, 1), healthy_backhaul(scenario)
     played = play(scenario, snapshots, backhaul, lambda episode, rng: votes[None, episode.t])
     assert sum(step[1]["fap-1"] for step in steps) == played.totals.served[0] > 0
     assert steps[-1][4]["fap-0"]["power_w"] == played.totals.power_w[0]

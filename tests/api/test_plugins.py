@@ -9,9 +9,9 @@ from typer.testing import CliRunner
 import fogran
 from fogran import InputError, PluginError, plugins
 from fogran.cli.main import app
-from fogran.learning.dqn import DoubleDQN
-from fogran.model import baselines
 from fogran.plugins import loading, registry
+from fogran.problems.association.agents.dqn import DoubleDQN
+from fogran.problems.association.policies import baselines
 from support import Rig, online, tiny
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

@@ -5,9 +5,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fogran.errors import InputError
-from fogran.scenario.load import PROBLEMS, from_json, load, parse_settings, setting_fields, to_toml
+from fogran.scenario.load import (
+    from_json,
+    load,
+    parse_settings,
+    scenario_classes,
+    setting_fields,
+    to_toml,
+)
 
-KEYS = sorted({key for model in PROBLEMS.values() for key, _ in setting_fields(model)})
+KEYS = sorted({key for model in scenario_classes().values() for key, _ in setting_fields(model)})
 scalars = st.one_of(
     st.integers(-2, 9), st.integers(), st.floats(), st.booleans(), st.text("a0.~\0\n", max_size=4)
 )

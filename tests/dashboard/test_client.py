@@ -12,7 +12,7 @@ import pytest
 from fogran.client import ApiError, Client
 from fogran.console import feed
 from fogran.emulator.live import Live
-from fogran.runtime.answers import Overhead, Status, WorldView
+from fogran.rest.answers import Overhead, Status, WorldView
 from fogran.testbed import launcher
 from support import ENDLESS, online, tiny
 

@@ -3,10 +3,10 @@ import math
 import numpy as np
 import pytest
 
-from fogran.emulator.history import SERVING_POINTS, TRAINING_POINTS, Curve, series
 from fogran.emulator.rates import Rates, Reading, over_the_run
+from fogran.runtime.curves import SERVING_POINTS, TRAINING_POINTS, Curve, series
+from fogran.storage.state import pack_state, unpack_state
 from fogran.wire.ledger import COUNTS, Fate, Kind
-from fogran.wire.state import pack_state, unpack_state
 
 EPISODE_TICKS, BURST_BYTES, LANES = 20, 6000, 4
 

@@ -6,8 +6,8 @@ import pytest
 
 from fogran.emulator import live
 from fogran.emulator.run import Run
-from fogran.runtime.access import Access
-from fogran.runtime.folder import RunFolder
+from fogran.rest.access import Access
+from fogran.storage.folder import RunFolder
 from fogran.testbed.inproc import DirectHub
 from fogran.testbed.roles import hosted_node
 from fogran.wire.overhead import total

@@ -26,8 +26,8 @@ from deploy.support import (
     until,
 )
 from fogran.experiments.run import run
-from fogran.runtime.folder import RunFolder
 from fogran.scenario.load import load
+from fogran.storage.folder import RunFolder
 from fogran.testbed.docker import LABEL
 
 STAND_IN = ROOT / "tests/stand-in"

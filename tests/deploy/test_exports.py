@@ -13,8 +13,8 @@ from deploy.support import PLUGIN, ROOT
 from fogran.cli import deploy
 from fogran.cli.main import app
 from fogran.errors import FogranError, InputError
-from fogran.runtime.folder import fingerprint
 from fogran.scenario.load import load
+from fogran.storage.folder import fingerprint
 from fogran.testbed.compose import own_files
 from fogran.testbed.kubernetes import MAX_CONFIG_MAP_BYTES
 from fogran.wire.keys import Keys

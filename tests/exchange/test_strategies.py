@@ -135,7 +135,7 @@ def test_gossip_averages_the_models(learner):
 
 
 def test_tuples_older_than_the_reward_memory_are_counted_as_stale(monkeypatch):
-    monkeypatch.setattr("fogran.fap.trajectory.HORIZON_TICKS", 1)
+    monkeypatch.setattr("fogran.problems.association.agents.trajectory.HORIZON_TICKS", 1)
     traffic = total(Rig(tiny({"backhaul.delay_s": 0.04})).play().accounts())
     assert traffic["tuples_dropped_by_cause"]["stale"] > 0 == traffic["tuples_delivered"]
 

@@ -7,13 +7,13 @@ import pytest
 import torch
 
 from fogran.errors import InputError
-from fogran.learning.dqn import DoubleDQN
-from fogran.learning.learner import Batch
 from fogran.learning.losses import double_dqn_target, squared_loss
 from fogran.learning.networks import ADVANTAGE_RIDGE, FITTED_UNITS, VALUE_RIDGE, DuelingNetwork
 from fogran.learning.optimiser import Adam
 from fogran.learning.replay import MOST_PER_STEP, Replay
-from fogran.scenario.training import Training
+from fogran.problems.association.agents.dqn import DoubleDQN
+from fogran.problems.association.agents.learner import Batch
+from fogran.problems.association.settings.training import Training
 from fogran.streams import stream
 
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from fogran.model.backhaul import Backhaul
-from fogran.model.episode import Episode, play
-from fogran.model.extended import GROUPS, ExtendedObservation
-from fogran.model.world import World
-from fogran.scenario.association import AssociationScenario
+from fogran.problems.association.features.extended import GROUPS, ExtendedObservation
+from fogran.problems.association.game.episode import Episode, play
+from fogran.problems.association.settings.scenario import AssociationScenario
+from fogran.problems.association.snapshots.source import SnapshotSource
 from fogran.scenario.topology import backhaul_links
 
 FEATURES = ExtendedObservation.features
@@ -17,8 +17,10 @@ FEATURES = ExtendedObservation.features
 
 def world(lanes=16, **settings):
     scenario = AssociationScenario(**settings)
-    backhaul = Backhaul(scenario.network.faps, backhaul_links(scenario))
-    return scenario, World(scenario).checks(lanes), backhaul
+    backhaul = Backhaul(
+        scenario.network.faps, backhaul_links(scenario.backhaul, scenario.network.faps)
+    )
+    return scenario, SnapshotSource(scenario).checks(lanes), backhaul
 
 
 @pytest.mark.parametrize("observation", ["paper", "extended"])

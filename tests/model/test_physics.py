@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 
 from fogran.errors import InputError, PluginError
-from fogran.model.backhaul import CLOUD, Backhaul, fetches
-from fogran.model.episode import REFUSALS, Episode, assess, play
-from fogran.model.measures import measures
-from fogran.model.snapshots import Snapshots
-from fogran.scenario.association import AssociationScenario
+from fogran.model.backhaul import Backhaul
+from fogran.problems.association.game.episode import REFUSALS, Episode, assess, play
+from fogran.problems.association.game.fetches import CLOUD, fetches
+from fogran.problems.association.game.measures import measures
+from fogran.problems.association.settings.scenario import AssociationScenario
+from fogran.problems.association.snapshots.batch import Snapshots
 from fogran.scenario.backhaul import Link
 
 DEFAULT = AssociationScenario()

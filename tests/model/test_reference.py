@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from fogran.model.backhaul import Backhaul
-from fogran.model.episode import BASELINES, Episode, assess, play
-from fogran.model.snapshots import Snapshots
-from fogran.scenario.association import AssociationScenario
+from fogran.problems.association.game.episode import Episode, assess, play
+from fogran.problems.association.policies.baselines import BASELINES
+from fogran.problems.association.settings.scenario import AssociationScenario
+from fogran.problems.association.snapshots.batch import Snapshots
 from fogran.scenario.backhaul import Link
 
 SCENARIO = AssociationScenario()

@@ -6,16 +6,17 @@ import numpy as np
 import pytest
 import torch
 
-from fogran.learning.factorised import build, losses
-from fogran.learning.factorised.counterfactual import DenseCounterfactual, PooledCounterfactual
-from fogran.learning.factorised.heads import RankedHead, TableHead, all_actions
-from fogran.learning.factorised.joint import PooledJoint
-from fogran.learning.factorised.mixers import Qmix
-from fogran.learning.factorised.schedules import explore
-from fogran.learning.factorised.station import Trainer
-from fogran.learning.factorised.ue import UeLearner
+from fogran.learning.mixing import losses
+from fogran.learning.mixing.counterfactual import DenseCounterfactual, PooledCounterfactual
+from fogran.learning.mixing.joint import PooledJoint
+from fogran.learning.mixing.mixers import Qmix
+from fogran.problems.subchannels.agents import build
+from fogran.problems.subchannels.agents.heads import RankedHead, TableHead, all_actions
+from fogran.problems.subchannels.agents.schedules import explore
+from fogran.problems.subchannels.agents.station import Trainer
+from fogran.problems.subchannels.agents.ue import UeLearner
+from fogran.problems.subchannels.settings import FactorisedTraining
 from fogran.scenario.load import load
-from fogran.scenario.subchannels import FactorisedTraining
 from fogran.streams import stream
 
 PAYOFF = np.array([[8, -12, -12], [-12, 0, 0], [-12, 0, 0]])

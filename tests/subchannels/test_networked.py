@@ -10,10 +10,10 @@ import torch
 from fogran.errors import InputError, NodeError
 from fogran.experiments.evaluate import evaluate
 from fogran.experiments.run import run
-from fogran.learning.factorised.mixers import Reports
+from fogran.learning.mixing.mixers import Reports
 from fogran.scenario.load import load
+from fogran.storage.state import pack_state, unpack_state
 from fogran.wire.overhead import overhead
-from fogran.wire.state import pack_state, unpack_state
 from support import Rig, assert_balanced, online
 
 LANES, TICKS = 8, 12

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from fogran.errors import InputError
-from fogran.model.subchannels import optimum as search
-from fogran.model.subchannels.baselines import matched, one_each
-from fogran.model.subchannels.rewards import global_reward_bps, measures, training_rewards_bps
-from fogran.model.subchannels.world import feature_names, observe, place, rates_bps
+from fogran.problems.subchannels import optimum as search
+from fogran.problems.subchannels.baselines import matched, one_each
+from fogran.problems.subchannels.cell import feature_names, observe, place, rates_bps
+from fogran.problems.subchannels.rewards import global_reward_bps, measures, training_rewards_bps
 from fogran.scenario.load import load
 from fogran.streams import stream
 

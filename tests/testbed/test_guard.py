@@ -6,8 +6,8 @@ import pytest
 
 from fogran.cloud.app import cloud_app
 from fogran.errors import InputError
-from fogran.runtime.access import Access, url_of
-from fogran.runtime.web import serving
+from fogran.rest.access import Access, url_of
+from fogran.rest.app import serving
 from fogran.wire.keys import Keys, make_keys
 
 FILE = "/api/v1/files/1?size_bytes=8"

@@ -11,11 +11,11 @@ from fogran.errors import FogranError, InputError
 from fogran.experiments.evaluate import evaluate
 from fogran.experiments.report.compare import report
 from fogran.experiments.run import resume, run
-from fogran.runtime.access import Access
-from fogran.runtime.checkpoints import FORMAT
-from fogran.runtime.folder import RunFolder
+from fogran.rest.access import Access
 from fogran.scenario.backhaul import LinkChange
 from fogran.scenario.load import load
+from fogran.storage.checkpoints import FORMAT
+from fogran.storage.folder import RunFolder
 from fogran.testbed.inproc import DirectHub
 from fogran.testbed.roles import hosted_node
 from fogran.wire.generated.wire_pb2 import Command

@@ -10,12 +10,12 @@ import zmq
 from fogran.cloud.app import cloud_app
 from fogran.emulator.run import problem_of
 from fogran.errors import NodeError
-from fogran.runtime.access import LOOPBACK, Access
+from fogran.rest.access import LOOPBACK, Access
+from fogran.rest.app import serving
 from fogran.runtime.conditions import Address
 from fogran.runtime.mesh import NodeLoop, SocketHub
 from fogran.runtime.roster import Roster
 from fogran.runtime.schedule import Schedule
-from fogran.runtime.web import serving
 from fogran.testbed.roles import hosted_node
 from fogran.wire.frames import decode_frame, encode_frame
 from fogran.wire.generated.wire_pb2 import Frame, Hello

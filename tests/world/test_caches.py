@@ -9,7 +9,7 @@ from fogran import plugins
 from fogran.cli.cache_replay import cache_replay
 from fogran.errors import PluginError
 from fogran.model.caches import Fixed
-from fogran.model.world import World
+from fogran.problems.association.snapshots.source import SnapshotSource
 from fogran.scenario.load import load
 
 REQUESTS = (np.random.default_rng(0).zipf(1.3, 3000) % 200).tolist()
@@ -66,14 +66,14 @@ def test_a_plugin_decides_the_caches_and_is_blamed_for_its_faults():
             self.held = set(setup.ranking[setup.fap :: setup.faps].tolist())
 
     plugins.register("cache", "shared")(Shared)
-    world = World(load("default", {"content.policy": "shared"}))
+    world = SnapshotSource(load("default", {"content.policy": "shared"}))
     world.training(0, 1)
     assert world.live.directory == [[0, 3], [1], [2]]
-    world = World(load("default", {"content.policy": "shared", "content.cache_size": 1}))
+    world = SnapshotSource(load("default", {"content.policy": "shared", "content.cache_size": 1}))
     with pytest.raises(PluginError, match="more than the cache's size"):
         world.evaluation(1)
 
 
 def test_caches_of_size_0_hold_nothing():
-    world = World(load("default", {"content.policy": "lru", "content.cache_size": 0}))
+    world = SnapshotSource(load("default", {"content.policy": "lru", "content.cache_size": 0}))
     assert not world.training(1, 2).holds.any() and world.live.directory == [[], [], []]

@@ -4,12 +4,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fogran.model import world as world_module
 from fogran.model.draws import Draws
 from fogran.model.layout import Layout
 from fogran.model.mobility import RandomWaypoint
-from fogran.model.pathloss import abg_db, loss_db, umi_db, umi_los_chance
-from fogran.model.world import World
+from fogran.model.radio.pathloss import abg_db, loss_db, umi_db, umi_los_chance
+from fogran.problems.association.snapshots import source as world_module
+from fogran.problems.association.snapshots.source import SnapshotSource
 from fogran.scenario.load import load
 from fogran.scenario.world import Mobility, Network, Radio
 
@@ -27,7 +27,7 @@ WORLDS = [
 
 
 def world(settings):
-    return World(load("default", settings))
+    return SnapshotSource(load("default", settings))
 
 
 def same(one, other):

@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 
 from fogran.errors import InputError
-from fogran.model import optimum
 from fogran.model.backhaul import Backhaul
-from fogran.model.episode import play
-from fogran.model.local_search import local_search
-from fogran.model.optimum import can_solve, optimal
-from fogran.model.physics import assess
-from fogran.model.snapshot_file import read_snapshot_file
-from fogran.model.world import World
+from fogran.problems.association.game.episode import play
+from fogran.problems.association.game.physics import assess
+from fogran.problems.association.policies import optimum
+from fogran.problems.association.policies.local_search import local_search
+from fogran.problems.association.policies.optimum import can_solve, optimal
+from fogran.problems.association.snapshots.file import read_snapshot_file
+from fogran.problems.association.snapshots.source import SnapshotSource
 from fogran.scenario.load import load
 from fogran.scenario.topology import backhaul_links
 
@@ -21,8 +21,12 @@ REFERENCE = Path(__file__).parents[1] / "data" / "snapshots.npz"
 
 def drawn(settings, count, down=()):
     scenario = load("default", settings)
-    backhaul = Backhaul(scenario.network.faps, backhaul_links(scenario), frozenset(down))
-    return scenario, World(scenario).evaluation(count), backhaul
+    backhaul = Backhaul(
+        scenario.network.faps,
+        backhaul_links(scenario.backhaul, scenario.network.faps),
+        frozenset(down),
+    )
+    return scenario, SnapshotSource(scenario).evaluation(count), backhaul
 
 
 def served(case, association):
@@ -80,7 +84,11 @@ def test_optimal_serves_a_ue_from_several_faps_when_that_pays(no_head_start):
 
 def test_both_searches_on_the_reference_file():
     file, rows = read_snapshot_file(REFERENCE, load()), slice(1, None, 2)
-    case = file.scenario, file.snapshots[rows], Backhaul(3, backhaul_links(file.scenario))
+    case = (
+        file.scenario,
+        file.snapshots[rows],
+        Backhaul(3, backhaul_links(file.scenario.backhaul, file.scenario.network.faps)),
+    )
     expected = np.load(REFERENCE)["expected_optimum"][rows]
     assert np.array_equal(served(case, optimal(*case)), expected)
     gap = expected - served(case, local_search(*case, np.random.default_rng(0)))

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from fogran.errors import InputError
-from fogran.model.snapshot_file import read_snapshot_file
-from fogran.model.world import World
+from fogran.problems.association.snapshots.file import read_snapshot_file
+from fogran.problems.association.snapshots.source import SnapshotSource
 from fogran.scenario.load import from_json, load
 from fogran.scenario.topology import backhaul_links
 
@@ -44,11 +44,14 @@ def test_topologies(topology, faps, neighbours, of_first):
 def test_a_graph_sets_the_faps_and_speeds_and_settings_overrule_it():
     change = {"source": 1, "target": 0, "both_ways": False, "rate_bps": 5}
     whole = scenario(backhaul__topology=GRAPH, backhaul__links=[change], radio__power_w=[9] * 4)
-    rates = {pair: link.rate_bps for pair, link in backhaul_links(whole).items()}
+    rates = {
+        pair: link.rate_bps
+        for pair, link in backhaul_links(whole.backhaul, whole.network.faps).items()
+    }
     assert whole.network.faps == 4
     assert (rates[0, 1], rates[1, 0], rates[2, 3]) == (1e9, 5, 100e6)
     part = scenario(backhaul__topology=GRAPH, network__faps=2)
-    assert list(backhaul_links(part)) == [(0, 1), (1, 0)]
+    assert list(backhaul_links(part.backhaul, part.network.faps)) == [(0, 1), (1, 0)]
 
 
 def test_resolving_again_changes_nothing_and_validation_opens_no_file(tmp_path):
@@ -97,7 +100,7 @@ def test_settings_that_disagree_are_refused(settings, cause):
 def test_the_distinct_sites_nearest_to_the_centre_are_taken(tmp_path):
     sites = tmp_path / "sites.csv"
     sites.write_text("name,x,y\nfar,900,0\nc,40,0\na,0,0\ntwin,0.3,0\nb,-10,0\n")
-    world = World(scenario(network__sites=sites, network__centre=[-1, 0]))
+    world = SnapshotSource(scenario(network__sites=sites, network__centre=[-1, 0]))
     assert world.fap_labels == ["a", "b", "c"]
     assert world.fap_xy.tolist() == [[-10, 0], [-20, 0], [30, 0]]
     assert "took 3 of 5 sites" in world.notes[0] and "fap-1 at b" in world.notes[0]
@@ -106,13 +109,13 @@ def test_the_distinct_sites_nearest_to_the_centre_are_taken(tmp_path):
 def test_degrees_become_metres(tmp_path):
     sites = tmp_path / "sites.csv"
     sites.write_text("lat,lon\n60,10\n60.001,10\n60,10.001\n")
-    xy = World(scenario(network__sites=sites)).fap_xy
+    xy = SnapshotSource(scenario(network__sites=sites)).fap_xy
     # On WGS 84 at 60°, a degree of latitude is 111,412 m and a degree of longitude 55,800 m.
     assert xy[1:] - xy[0] == pytest.approx(np.array([[0, 111.412], [55.8, 0]]), abs=2e-3)
 
 
 def test_nyc_stands_on_its_extract():
-    world = World(load("nyc"))
+    world = SnapshotSource(load("nyc"))
     assert all(label.startswith("mn-") for label in world.fap_labels)
     assert 20 < np.ptp(world.fap_xy, axis=0).max() < 300
 
@@ -121,11 +124,11 @@ def test_ue_positions(tmp_path):
     sites, ues = tmp_path / "sites.csv", tmp_path / "ues.csv"
     sites.write_text("x,y\n990,0\n1010,0\n")
     ues.write_text("x,y\n1001,5\n1002,6\n1003,7\n5000,0\n")
-    world = World(scenario(network__sites=sites, network__ue_positions=ues))
+    world = SnapshotSource(scenario(network__sites=sites, network__ue_positions=ues))
     assert world.training(0, 2).channel.shape == (2, 2, 4, 4)
     assert world.live.ue_xy.tolist() == [[1, 5], [2, 6], [3, 7], [4000, 0]]
     world, seen = (
-        World(scenario(network__sites=sites, network__ue_positions=ues, network__ues=2)),
+        SnapshotSource(scenario(network__sites=sites, network__ue_positions=ues, network__ues=2)),
         set(),
     )
     for episode in range(30):
@@ -138,7 +141,7 @@ def test_sizes_and_limits_follow_the_files_of_a_trace(tmp_path):
     trace, catalogue = tmp_path / "trace.csv", tmp_path / "files.csv"
     trace.write_text("file,size_bytes\n" + "b,10\na,20\n" * 20)
     catalogue.write_text("file;size_bits;delay_limit_ms\na;;2,5\nc;8;1\nb;800;\n")
-    world = World(scenario(content__trace=trace, content__catalogue=catalogue))
+    world = SnapshotSource(scenario(content__trace=trace, content__catalogue=catalogue))
     snapshots = world.training(0, 1)
     assert [world.file_label(file) for file in snapshots.request[0, :2]] == ["b", "a"]
     assert snapshots.size_bits[0, :2].tolist() == [800, 160]
@@ -204,7 +207,7 @@ def test_own_channels_are_split_between_training_and_evaluation(tmp_path, names)
     np.savez(tmp_path / "own.npz", **{name: saved[name] for name in names})
     fitted = scenario(radio__channels=tmp_path / "own.npz")
     assert load(fitted) == fitted and fitted.evaluation.snapshots == 4
-    world = World(fitted)
+    world = SnapshotSource(fitted)
     parts = world.training(0, 300), world.checks(2), world.evaluation(4)
     rows = [set(part.channel.imag.ravel()) for part in parts]
     assert rows == [set(range(1, 15)), {15, 16}, {17, 18, 19, 20}]
@@ -217,4 +220,4 @@ def test_own_channels_are_split_between_training_and_evaluation(tmp_path, names)
 def test_the_optimum_is_asked_of_no_more_snapshots_than_are_held_out(tmp_path):
     np.savez(tmp_path / "own.npz", channel=arrays(20)["channel"])
     fitted = scenario(radio__channels=tmp_path / "own.npz", evaluation__optimum_snapshots=100)
-    assert len(World(fitted).evaluation(fitted.evaluation.optimum_snapshots).channel) == 4
+    assert len(SnapshotSource(fitted).evaluation(fitted.evaluation.optimum_snapshots).channel) == 4

@@ -9,13 +9,12 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.table import Table
 
-from fogran.arrays import Array
+from fogran.arrays import LEARNER, Array, Scores
 from fogran.experiments import tables
 from fogran.experiments.run import Watcher
-from fogran.runtime.answers import Status
-from fogran.runtime.folder import RunFolder
-from fogran.runtime.problem import LEARNER, Scores
-from fogran.runtime.statistics import estimate, share_of_optimum
+from fogran.rest.answers import Status
+from fogran.statistics import estimate, share_of_optimum
+from fogran.storage.folder import RunFolder
 
 # No markup anywhere: names come from users.
 _console = partial(Console, markup=False, highlight=False, emoji=False)

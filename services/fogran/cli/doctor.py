@@ -59,7 +59,7 @@ def _zeromq() -> str:
 
 
 def _port(port: int) -> str:
-    from fogran.runtime.access import Access
+    from fogran.rest.access import Access
 
     Access().listen(port).close()
     return f"{port} is free"

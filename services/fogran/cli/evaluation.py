@@ -35,8 +35,8 @@ def evaluate(
     from fogran.cli.display import say, show_scores
     from fogran.experiments import evaluate as experiment
     from fogran.plugins import load_files
-    from fogran.runtime.files import write_atomically
     from fogran.scenario.load import parse_settings
+    from fogran.storage.files import write_atomically
 
     if out and out.exists():
         raise InputError(f"{out} already exists; choose another file")

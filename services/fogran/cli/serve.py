@@ -71,8 +71,8 @@ def serve(
 ) -> None:
     """Run one service in this process."""
     from fogran.plugins import load_files
-    from fogran.runtime.access import Access, host_and_port, url_of
-    from fogran.runtime.folder import RunFolder
+    from fogran.rest.access import Access, host_and_port, url_of
+    from fogran.storage.folder import RunFolder
     from fogran.testbed import services
     from fogran.testbed.roles import role_of
     from fogran.wire.keys import Keys

@@ -33,7 +33,7 @@ def up(
     plugins: Plugins = None,
 ) -> None:
     """Start a testbed with its dashboard, train, and stay online."""
-    from fogran.runtime.folder import RunFolder
+    from fogran.storage.folder import RunFolder
     from fogran.testbed.launcher import Launch
 
     chosen = scenario_from(scenario, settings, seed)
@@ -53,7 +53,7 @@ def run(
     ] = False,
 ) -> None:
     """Train, evaluate beside the baselines, write a run folder, and exit."""
-    from fogran.runtime.folder import RunFolder
+    from fogran.storage.folder import RunFolder
     from fogran.testbed.launcher import Launch
 
     if optimum:
@@ -72,7 +72,7 @@ def resume(
 ) -> None:
     """Finish a stopped run, exactly as if it had never stopped."""
     from fogran.cli.display import show_results
-    from fogran.runtime.folder import RunFolder
+    from fogran.storage.folder import RunFolder
     from fogran.testbed.launcher import Launch
 
     folder = RunFolder(path)
@@ -90,7 +90,7 @@ def _operate(launch: "Launch", mode: Mode, fresh: bool) -> None:
     interrupt_on_signals()
     from fogran.cli.display import progress, say, show_results
     from fogran.experiments.run import operate
-    from fogran.runtime.logs import log_to_stderr
+    from fogran.rest.logs import log_to_stderr
 
     folder = launch.folder
     log_to_stderr("emulator")

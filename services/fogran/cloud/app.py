@@ -6,13 +6,13 @@ from fastapi import APIRouter, Body, FastAPI, HTTPException, Path, Query, Respon
 from prometheus_client import Counter
 from pydantic import Field
 
-from fogran.runtime.access import Access
-from fogran.runtime.catalogue import MAX_FETCH_BYTES, MAX_FETCH_FILES, content
-from fogran.runtime.web import service_app
+from fogran.model.contents import MAX_FETCH_BYTES, MAX_FETCH_FILES, content
+from fogran.rest.access import Access
+from fogran.rest.app import service_app
 from fogran.scenario.section import Section
 
 
-class Wanted(Section):
+class WantedFile(Section):
     file: int = Field(ge=0, lt=2**32)
     size_bytes: int = Field(ge=1, le=MAX_FETCH_BYTES)
 
@@ -23,7 +23,9 @@ def cloud_app(access: Access) -> FastAPI:
     bytes_served = Counter("fogran_cloud_bytes", "Bytes of files served.", registry=None)
 
     @router.post("/files", response_class=Response)
-    async def files(wanted: Annotated[list[Wanted], Body(max_length=MAX_FETCH_FILES)]) -> Response:
+    async def files(
+        wanted: Annotated[list[WantedFile], Body(max_length=MAX_FETCH_FILES)],
+    ) -> Response:
         """The bytes of these files, one after another."""
         size_bytes = sum(each.size_bytes for each in wanted)
         if size_bytes > MAX_FETCH_BYTES:
@@ -39,7 +41,7 @@ def cloud_app(access: Access) -> FastAPI:
         size_bytes: Annotated[int, Query(ge=1, le=MAX_FETCH_BYTES)],
     ) -> Response:
         """The bytes of one file."""
-        return await files([Wanted(file=file, size_bytes=size_bytes)])
+        return await files([WantedFile(file=file, size_bytes=size_bytes)])
 
     return service_app(
         "cloud", access, router, lambda: [*files_served.collect(), *bytes_served.collect()]

@@ -12,9 +12,9 @@ from pydantic import BaseModel
 from fogran.console.feed import REFRESH_S, Feed
 from fogran.console.page import add_page
 from fogran.console.upstream import Upstream
-from fogran.runtime import answers
-from fogran.runtime.access import Access
-from fogran.runtime.web import service_app
+from fogran.rest import answers
+from fogran.rest.access import Access
+from fogran.rest.app import service_app
 from fogran.scenario.backhaul import ExchangeChange, LinkChange
 
 Fap = Annotated[int, Path(ge=0, description="The FAP's index.")]

@@ -9,19 +9,19 @@ from dataclasses import dataclass
 from fastapi import HTTPException
 
 from fogran.console.upstream import Upstream
-from fogran.runtime.answers import Status
+from fogran.rest.answers import Status
 
 REFRESH_S = 1.0
 FULL_SPEED_REFRESH_S = 2.0  # while the run wants every core
 # The work behind an answer grows with its size, so a large network is refreshed less often.
 _FULL_SPEED_BYTES_PER_S = 100_000
 
-Made = tuple[bytes, float]  # an answer, and the seconds for which it is kept
+Built = tuple[bytes, float]  # an answer, and the seconds for which it is kept
 
 
 @dataclass
 class _Kept:
-    making: asyncio.Task[Made]
+    making: asyncio.Task[Built]
     asked_s: float
 
     @property
@@ -46,7 +46,7 @@ class Feed:
     async def glance(self) -> bytes:
         """`answers.Glance`, as JSON."""
 
-        async def make() -> Made:
+        async def make() -> Built:
             status, figures = await self._upstream.status(), b"null"
             if status.nodes[0].alive:
                 with suppress(HTTPException):
@@ -60,7 +60,7 @@ class Feed:
     async def node(self, name: str) -> bytes:
         """`answers.NodeGlance`, as JSON."""
 
-        async def make() -> Made:
+        async def make() -> Built:
             views = ["node", "model", *(("cache", "replay") if name.startswith("fap-") else ())]
             parts = {view: await self._upstream.read(name, f"/{view}") for view in views}
             return _object(parts), FULL_SPEED_REFRESH_S
@@ -70,7 +70,7 @@ class Feed:
     async def events(self) -> bytes:
         """One round of server-sent events."""
 
-        async def make() -> Made:
+        async def make() -> Built:
             parts = {"status": (await self._upstream.status()).model_dump_json().encode()}
             with suppress(HTTPException):
                 for name in ("overhead", "world"):
@@ -80,7 +80,7 @@ class Feed:
 
         return await self._shared("events", make)
 
-    async def _shared(self, key: str, make: Callable[[], Awaitable[Made]]) -> bytes:
+    async def _shared(self, key: str, make: Callable[[], Awaitable[Built]]) -> bytes:
         self._kept = {name: kept for name, kept in self._kept.items() if kept.fresh}
         if key not in self._kept:
             self._kept[key] = _Kept(asyncio.ensure_future(make()), time.monotonic())

@@ -7,9 +7,9 @@ from typing import Any
 import httpx
 from fastapi import HTTPException, Response
 
-from fogran.runtime.access import Access
-from fogran.runtime.answers import NodeStatus, Status
-from fogran.runtime.web import API
+from fogran.rest.access import Access
+from fogran.rest.answers import NodeStatus, Status
+from fogran.rest.app import API
 
 _QUICK = httpx.Timeout(3.0, connect=1.0)
 _PATIENT = httpx.Timeout(45.0, connect=1.0)  # a control waits for the end of a tick

@@ -9,9 +9,9 @@ from fastapi import APIRouter, HTTPException, Response
 
 from fogran.emulator.run import Run
 from fogran.errors import FogranError
-from fogran.runtime.answers import Applied, Figures, History, Overhead, Pace, Status, WorldView
-from fogran.runtime.folder import RunFolder
+from fogran.rest.answers import Applied, Figures, History, Overhead, Pace, Status, WorldView
 from fogran.scenario.backhaul import ExchangeChange, LinkChange
+from fogran.storage.folder import RunFolder
 
 _CONTROL_DEADLINE_S = 20
 

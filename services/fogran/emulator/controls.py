@@ -8,12 +8,11 @@ from typing import Any
 from fogran.emulator.records import Records
 from fogran.errors import FogranError, InputError
 from fogran.plugins import lookup
-from fogran.runtime.answers import Mark
-from fogran.runtime.conditions import Happening
+from fogran.rest.answers import Mark
 from fogran.runtime.schedule import Schedule
 from fogran.scenario.backhaul import ExchangeChange, LinkChange
 from fogran.scenario.base import MAX_EVENTS
-from fogran.scenario.events import ExchangeEvent, LinkEvent
+from fogran.scenario.events import ExchangeEvent, Happening, LinkEvent
 
 
 class Controls:

@@ -6,11 +6,11 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
+from fogran.arrays import Row
 from fogran.emulator.controls import Controls
-from fogran.emulator.history import Curve, finite, series
 from fogran.emulator.rates import Rates, Reading, over_the_run
 from fogran.emulator.records import Records
-from fogran.runtime.answers import (
+from fogran.rest.answers import (
     BriefOverhead,
     History,
     LinkStatus,
@@ -21,7 +21,7 @@ from fogran.runtime.answers import (
     WorldView,
 )
 from fogran.runtime.conditions import Conditions
-from fogran.runtime.problem import Row
+from fogran.runtime.curves import Curve, finite, series
 from fogran.runtime.schedule import Schedule
 from fogran.scenario.backhaul import Links
 from fogran.wire.frames import EMULATOR

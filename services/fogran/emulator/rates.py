@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fogran.emulator.history import Curve
-from fogran.runtime.problem import Row
+from fogran.arrays import Row
+from fogran.runtime.curves import Curve
 from fogran.wire.ledger import Accounts, Kind
 from fogran.wire.overhead import Figures, overhead, total, with_rates
 

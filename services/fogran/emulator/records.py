@@ -4,15 +4,15 @@ import os
 from collections import deque
 from typing import Any
 
-from fogran.emulator.history import Curve
+from fogran.arrays import Row
 from fogran.errors import InputError
-from fogran.runtime.answers import Mark
-from fogran.runtime.conditions import Happening
-from fogran.runtime.files import write_json, writing
-from fogran.runtime.folder import RunFolder
-from fogran.runtime.problem import Row
+from fogran.rest.answers import Mark
+from fogran.runtime.curves import Curve
 from fogran.runtime.schedule import Schedule
-from fogran.wire.state import pack_state, unpack_state
+from fogran.scenario.events import Happening
+from fogran.storage.files import write_json, writing
+from fogran.storage.folder import RunFolder
+from fogran.storage.state import pack_state, unpack_state
 
 _EMULATOR = "emulator"
 _FALLBACK = ".fallback"

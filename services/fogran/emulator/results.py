@@ -3,12 +3,12 @@
 from typing import Any
 
 from fogran import __version__
+from fogran.arrays import Scores
 from fogran.emulator.records import Records
-from fogran.runtime.folder import RunFolder
-from fogran.runtime.problem import Scores
 from fogran.runtime.schedule import Schedule
-from fogran.runtime.statistics import estimates
 from fogran.scenario.events import ExchangeEvent
+from fogran.statistics import estimates
+from fogran.storage.folder import RunFolder
 from fogran.wire.overhead import Figures, overhead
 
 

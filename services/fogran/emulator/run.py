@@ -11,14 +11,14 @@ from fogran.emulator.live import Live
 from fogran.emulator.records import Records
 from fogran.emulator.results import finish
 from fogran.errors import FogranError
+from fogran.problems.association.settings.scenario import AssociationScenario
+from fogran.rest.logs import JsonLines
 from fogran.runtime.conditions import Address
-from fogran.runtime.folder import RunFolder
-from fogran.runtime.logs import JsonLines
 from fogran.runtime.problem import Problem
 from fogran.runtime.roster import Hub
 from fogran.runtime.schedule import Schedule
-from fogran.scenario.association import AssociationScenario
 from fogran.scenario.base import Scenario
+from fogran.storage.folder import RunFolder
 from fogran.wire.frames import EMULATOR
 from fogran.wire.overhead import total
 
@@ -34,10 +34,10 @@ class _Abandoned(Exception):
 
 def problem_of(scenario: Scenario) -> Problem:
     if isinstance(scenario, AssociationScenario):
-        from fogran.emulator.association import AssociationProblem
+        from fogran.problems.association.world import AssociationProblem
 
         return AssociationProblem(scenario)
-    from fogran.emulator.subchannels import SubchannelProblem
+    from fogran.problems.subchannels.world import SubchannelProblem
 
     return SubchannelProblem(scenario)  # type: ignore[arg-type]
 

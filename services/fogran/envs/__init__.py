@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from fogran.errors import FogranError
 from fogran.plugins import load_files
-from fogran.scenario.association import AssociationScenario
+from fogran.problems.association.settings.scenario import AssociationScenario
+from fogran.problems.subchannels.settings import SubchannelScenario
 from fogran.scenario.load import Source, load
-from fogran.scenario.subchannels import SubchannelScenario
 
 if TYPE_CHECKING:
     from fogran.envs.base import Environment

@@ -4,14 +4,14 @@ import numpy as np
 from gymnasium.spaces import Box, Discrete
 
 from fogran.arrays import Array
-from fogran.emulator.scoring import healthy_backhaul
 from fogran.envs.base import Actor, Environment, Info
 from fogran.experiments.evaluate import Evaluation, evaluate
-from fogran.model.episode import Episode
-from fogran.model.measures import measures
-from fogran.model.world import World
 from fogran.plugins import lookup, origins
-from fogran.scenario.association import AssociationScenario
+from fogran.problems.association.game.episode import Episode
+from fogran.problems.association.game.measures import measures
+from fogran.problems.association.scoring import healthy_backhaul
+from fogran.problems.association.settings.scenario import AssociationScenario
+from fogran.problems.association.snapshots.source import SnapshotSource
 
 
 class AssociationEnv(Environment):
@@ -32,7 +32,7 @@ class AssociationEnv(Environment):
             render_mode,
         )
         self._backhaul = healthy_backhaul(scenario)
-        self._world, self._world_seed = World(scenario), scenario.seed
+        self._world, self._world_seed = SnapshotSource(scenario), scenario.seed
 
     def evaluate(self, act: Actor, snapshots: int | None = None) -> Evaluation:
         def votes(episode: Episode, rng: np.random.Generator) -> Array:
@@ -44,7 +44,7 @@ class AssociationEnv(Environment):
 
     def _begin(self, seed: int, episode: int) -> Array:
         if seed != self._world_seed:
-            self._world = World(self.scenario.model_copy(update={"seed": seed}))
+            self._world = SnapshotSource(self.scenario.model_copy(update={"seed": seed}))
             self._world_seed = seed
         self.episode = Episode(self.scenario, self._world.training(episode, 1), self._backhaul)
         return self.episode.observe()[:, 0]

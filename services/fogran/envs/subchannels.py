@@ -4,13 +4,13 @@ import numpy as np
 from gymnasium.spaces import Box, MultiBinary
 
 from fogran.arrays import Array
-from fogran.emulator.subchannels_scoring import observing_policy, score, trials
 from fogran.envs.base import Actor, Environment, Info
 from fogran.experiments.evaluate import Evaluation
-from fogran.model.subchannels.rewards import measures, training_rewards_bps
-from fogran.model.subchannels.world import observe, place, rates_bps
+from fogran.problems.subchannels.cell import observe, place, rates_bps
+from fogran.problems.subchannels.rewards import measures, training_rewards_bps
+from fogran.problems.subchannels.scoring import observing_policy, score, trials
+from fogran.problems.subchannels.settings import SubchannelScenario
 from fogran.scenario.load import load
-from fogran.scenario.subchannels import SubchannelScenario
 from fogran.streams import stream
 
 

@@ -10,20 +10,20 @@ import numpy as np
 
 from fogran import plugins
 from fogran.arrays import Array, joined
-from fogran.emulator.scoring import CENTRAL, healthy_backhaul, result_of
 from fogran.errors import InputError, suggestion
-from fogran.model.episode import Episode, Policy, assess
-from fogran.model.measures import measures
-from fogran.model.snapshot_file import read_snapshot_file
-from fogran.model.snapshots import Snapshots
-from fogran.model.world import World
 from fogran.plugins.guards import guarded
-from fogran.runtime.folder import RunFolder
-from fogran.runtime.statistics import estimate
-from fogran.scenario.association import AssociationScenario
+from fogran.problems.association.game.episode import Episode, Policy, assess
+from fogran.problems.association.game.measures import measures
+from fogran.problems.association.scoring import CENTRAL, healthy_backhaul, result_of
+from fogran.problems.association.settings.scenario import AssociationScenario
+from fogran.problems.association.snapshots.batch import Snapshots
+from fogran.problems.association.snapshots.file import read_snapshot_file
+from fogran.problems.association.snapshots.source import SnapshotSource
 from fogran.scenario.backhaul import Exchange
 from fogran.scenario.base import Scenario
 from fogran.scenario.load import Source, load
+from fogran.statistics import estimate
+from fogran.storage.folder import RunFolder
 from fogran.streams import stream
 
 _RESULTS = ("association", "sinr", "rate_bps", "delay_s", "power_w", "feasible")
@@ -88,7 +88,7 @@ def evaluate(
     if file or callable(player):
         what = "snapshot files" if file else "voting functions"
         raise InputError(f"{what} are for the association problem only")
-    from fogran.emulator.subchannels_scoring import evaluate_policy
+    from fogran.problems.subchannels.scoring import evaluate_policy
 
     return Evaluation(name, chosen, *evaluate_policy(chosen, player))  # type: ignore[arg-type]
 
@@ -138,7 +138,7 @@ def _evaluate_association(
         read = read_snapshot_file(file, scenario)
         scenario, batches, given = read.scenario, [read.snapshots], read.association
     else:
-        world = World(scenario)
+        world = SnapshotSource(scenario)
         batches, notes = world.evaluation_batches(scenario.evaluation.snapshots), [*world.notes]
     if player == "given" and given is None:
         raise InputError("`given` needs --snapshots FILE.npz, with an `association` array in it")
@@ -193,7 +193,9 @@ def _trained_policy(
     folder: RunFolder, scenario: AssociationScenario
 ) -> tuple[Policy, AssociationScenario]:
     """The run's policy, and the scenario with the run's own observation."""
-    from fogran.learning.agents import greedy_policy  # loads torch, which baselines go without
+    from fogran.problems.association.agents.build import (
+        greedy_policy,  # loads torch, which baselines go without
+    )
 
     trained = folder.scenario
     assert isinstance(trained, AssociationScenario)

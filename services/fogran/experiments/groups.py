@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from fogran.arrays import LEARNER
 from fogran.experiments.tables import Cell, Column, Table
-from fogran.runtime.folder import RunFolder
-from fogran.runtime.problem import LEARNER
-from fogran.runtime.statistics import Estimate, estimate, share_of_optimum
+from fogran.statistics import Estimate, estimate, share_of_optimum
+from fogran.storage.folder import RunFolder
 
 COLUMNS = {
     column.key: column

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from fogran.errors import FogranError
 from fogran.plugins import load_files
-from fogran.runtime.answers import Status
-from fogran.runtime.folder import RunFolder
+from fogran.rest.answers import Status
 from fogran.scenario.base import Scenario
+from fogran.storage.folder import RunFolder
 from fogran.testbed.launcher import Launch, testbed_for
 
 Watcher = Callable[[Status | None, str | None], None]  # (the status, the console's URL)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from fogran.runtime.statistics import Estimate
+from fogran.statistics import Estimate
 
 Cell = str | int | float | Estimate | None
 

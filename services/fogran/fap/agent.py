@@ -5,15 +5,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fogran.arrays import Array, State
+from fogran.arrays import Array, State, Weights
 from fogran.errors import NodeError
-from fogran.fap.cache import Cache
-from fogran.fap.exchange import Exchanger, fap_index
-from fogran.fap.trajectory import Trajectory
-from fogran.learning.agents import feature_names, new_learner
+from fogran.problems.association.agents.build import feature_names, new_learner
+from fogran.problems.association.agents.exchange import Exchanger, fap_index
+from fogran.problems.association.agents.trajectory import Trajectory
+from fogran.problems.association.cache import Cache
+from fogran.problems.association.settings.scenario import AssociationScenario
 from fogran.runtime.conditions import Briefing
-from fogran.runtime.problem import Fetch, Weights
-from fogran.scenario.association import AssociationScenario
+from fogran.runtime.problem import Fetch
 from fogran.wire.generated.association_pb2 import Step, Votes
 from fogran.wire.ledger import Fate, Kind
 from fogran.wire.port import Port

@@ -6,7 +6,7 @@ import numpy as np
 from fastapi import APIRouter, HTTPException, Query, Response
 
 from fogran.fap.agent import FapAgent
-from fogran.runtime.answers import CacheView, FapView, ModelView, Observation, QValues, ReplayView
+from fogran.rest.answers import CacheView, FapView, ModelView, Observation, QValues, ReplayView
 from fogran.runtime.hosting import Hosted
 
 

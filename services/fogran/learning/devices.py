@@ -9,13 +9,13 @@ import torch
 from threadpoolctl import ThreadpoolController
 
 from fogran.errors import InputError
-from fogran.scenario.base import Schedule
+from fogran.scenario.base import CommonTraining
 
 Values = Any  # a numpy array on a CPU, and a tensor on a GPU
 _thread_pools = cache(ThreadpoolController)  # finding the libraries takes milliseconds
 
 
-def prepare_torch(train: Schedule) -> torch.device:
+def prepare_torch(train: CommonTraining) -> torch.device:
     """Set this process's thread count, and give the training device if it exists."""
     torch.set_num_threads(train.threads)
     _thread_pools().limit(limits=train.threads, user_api="blas")

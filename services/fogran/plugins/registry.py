@@ -11,17 +11,19 @@ from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
 from fogran.errors import InputError, PluginError, suggestion
 
-Kind = Literal["policy", "learner", "reward", "observation", "strategy", "cache"]
+Kind = Literal["problem", "policy", "learner", "reward", "observation", "strategy", "cache"]
 Part = TypeVar("Part")
 
 # Importing each of these registers the built-in parts of that kind.
+_ASSOCIATION = "fogran.problems.association"
 _HOMES = {
-    "policy": "fogran.model.episode",
-    "reward": "fogran.model.episode",
-    "observation": "fogran.model.episode",
-    "cache": "fogran.model.caches",
-    "strategy": "fogran.learning.sharing",
-    "learner": "fogran.learning.agents",
+    "problem": ["fogran.problems.built_in"],
+    "policy": [f"{_ASSOCIATION}.policies.baselines", f"{_ASSOCIATION}.features.extended"],
+    "reward": [f"{_ASSOCIATION}.game.rewards"],
+    "observation": [f"{_ASSOCIATION}.features.paper"],
+    "cache": ["fogran.model.caches"],
+    "strategy": ["fogran.learning.sharing"],
+    "learner": [f"{_ASSOCIATION}.agents.build"],
 }
 # Policies and learners name the rows of one table, as do these.
 _ROWS = ("policy", "learner")
@@ -69,7 +71,8 @@ def register(kind: Kind, name: str) -> Callable[[Part], Part]:
 
 
 def names(kind: Kind) -> list[str]:
-    import_module(_HOMES[kind])
+    for home in _HOMES[kind]:
+        import_module(home)
     return list(_registered[kind])
 
 

@@ -5,10 +5,10 @@ from itertools import accumulate, pairwise
 
 import httpx
 
-from fogran.runtime.access import Access
+from fogran.rest.access import Access
+from fogran.rest.app import API
 from fogran.runtime.conditions import Address
 from fogran.runtime.problem import Fetched
-from fogran.runtime.web import API
 
 _PAUSES_S = (0.0, 0.05, 0.2)  # before each try
 _TIMEOUT_S = 5.0  # of silence at any stage; httpx has no limit on a request as a whole

@@ -1,19 +1,17 @@
 """The state of links, nodes and the cloud at a tick, as the run's events have left it."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from fogran.scenario.backhaul import Exchange, Link, Links
-from fogran.scenario.events import CloudOutage, Event, ExchangeEvent, LinkEvent, NodeDown, Partition
+from fogran.scenario.events import (
+    CloudOutage,
+    ExchangeEvent,
+    Happening,
+    LinkEvent,
+    NodeDown,
+    Partition,
+)
 from fogran.scenario.section import Section
-
-Origin = Literal["scripted", "live", "real"]
-
-
-class Happening(Section):
-    origin: Origin
-    event: Event
-    detail: str = ""
 
 
 class Address(Section):

@@ -7,7 +7,7 @@ import time
 
 import zmq
 
-from fogran.runtime.access import Access
+from fogran.rest.access import Access
 from fogran.runtime.cloud_client import CloudClient
 from fogran.runtime.conditions import Address
 from fogran.runtime.hosting import Hosted

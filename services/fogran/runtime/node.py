@@ -9,10 +9,10 @@ from fogran.runtime.conditions import Address, Briefing
 from fogran.runtime.problem import Agent, Fetch
 from fogran.scenario.base import Scenario
 from fogran.scenario.load import from_json
+from fogran.storage.state import pack_state, unpack_state
 from fogran.wire.frames import EMULATOR, decode_frame, encode_frame
 from fogran.wire.generated.wire_pb2 import PROTOCOL_VERSION, Command, Expected, Hello, Reply, SetUp
 from fogran.wire.port import Port
-from fogran.wire.state import pack_state, unpack_state
 
 
 class Send(NamedTuple):

@@ -4,16 +4,12 @@ from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-from fogran.arrays import Array, State
+from fogran.arrays import Row, Scores, State, Weights
 from fogran.runtime.conditions import Briefing, Conditions
 from fogran.scenario.backhaul import Exchange, Links
 from fogran.wire.ledger import Kind
 
 Bodies = dict[str, bytes]  # one encoded message for each node, by name
-Row = dict[str, float]
-Weights = dict[str, Array]
-Scores = dict[str, dict[str, Array]]  # policy -> measure -> one value a snapshot
-LEARNER = "learner"  # the trained policy's name among the scores
 
 
 class Ticked(NamedTuple):

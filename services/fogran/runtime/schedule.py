@@ -5,19 +5,19 @@ import logging
 import time
 from collections.abc import Iterable
 
-from fogran.arrays import State
+from fogran.arrays import Row, State, Weights
 from fogran.errors import NodeError
 from fogran.runtime.barrier import Barrier
-from fogran.runtime.conditions import Address, Conditions, Happening, Timeline
-from fogran.runtime.problem import Bodies, Problem, Row, Weights
+from fogran.runtime.conditions import Address, Conditions, Timeline
+from fogran.runtime.problem import Bodies, Problem
 from fogran.runtime.roster import Hub
 from fogran.runtime.transit import Transit
 from fogran.scenario.base import Scenario
-from fogran.scenario.events import CloudOutage, NodeDown
+from fogran.scenario.events import CloudOutage, Happening, NodeDown
+from fogran.storage.state import unpack_state
 from fogran.wire.frames import CLOUD
 from fogran.wire.generated.wire_pb2 import Command, Reply, SetUp
 from fogran.wire.ledger import Ledger
-from fogran.wire.state import unpack_state
 
 log = logging.getLogger(__name__)
 

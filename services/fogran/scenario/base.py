@@ -14,7 +14,7 @@ CheckpointEpisodes = Annotated[
 ]
 
 
-class Schedule(Section):
+class CommonTraining(Section):
     """The part of `train` that the emulator's clock reads."""
 
     algorithm: str
@@ -26,7 +26,7 @@ class Schedule(Section):
     )
 
 
-class Evaluation(Section):
+class EvaluationSettings(Section):
     snapshots: int = Field(
         2000, ge=2, le=10**6, description="Unseen snapshots behind the final figures."
     )
@@ -66,8 +66,8 @@ class Scenario(Section):
     about: str = Field("", max_length=2000, description="One line on what the scenario is for.")
     problem: str
     seed: int = Field(0, ge=0, lt=2**63, description="Seed of every random stream in training.")
-    train: Schedule
-    evaluation: Evaluation = Evaluation()
+    train: CommonTraining
+    evaluation: EvaluationSettings = EvaluationSettings()
     runtime: Runtime = Runtime()
     events: tuple[Event, ...] = Field(
         (), max_length=MAX_EVENTS, description="Scripted changes of links and exchange, and faults."

@@ -51,3 +51,9 @@ class CloudOutage(Outage):
 Event = Annotated[
     LinkEvent | ExchangeEvent | NodeDown | Partition | CloudOutage, Field(discriminator="kind")
 ]
+
+
+class Happening(Section):
+    origin: Literal["scripted", "live", "real"]
+    event: Event
+    detail: str = ""

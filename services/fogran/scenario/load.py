@@ -11,22 +11,21 @@ import tomli_w
 from pydantic import BaseModel, ValidationError
 
 from fogran.errors import InputError, suggestion
-from fogran.scenario.association import AssociationScenario, resolve
+from fogran.plugins import lookup, names
 from fogran.scenario.base import Scenario
 from fogran.scenario.section import PRESETS, NamesFile
-from fogran.scenario.subchannels import SubchannelScenario
 
 Source = Scenario | str | Path  # a scenario, a preset's name or a TOML file
 Table = dict[str, Any]
-PROBLEMS: dict[str, type[Scenario]] = {
-    "association": AssociationScenario,
-    "subchannels": SubchannelScenario,
-}
 MAX_FILE_BYTES = 4 * 2**20
 
 
 def presets() -> list[str]:
     return sorted(path.stem for path in PRESETS.glob("*.toml"))
+
+
+def scenario_classes() -> dict[str, type[Scenario]]:
+    return {name: lookup("problem", name).scenario for name in names("problem")}
 
 
 def load(source: Source = "default", settings: Mapping[str, Any] | None = None) -> Scenario:
@@ -125,7 +124,7 @@ def _build(table: Table, settings: Mapping[str, Any]) -> Scenario:
         table = _merged(table, nested)
     _rename_files(table, lambda name: str(Path(name).expanduser().absolute()))
     scenario = _validated(table)
-    return resolve(scenario) if isinstance(scenario, AssociationScenario) else scenario
+    return lookup("problem", scenario.problem).resolve(scenario)
 
 
 def _merged(under: Table, over: Table) -> Table:
@@ -137,10 +136,7 @@ def _merged(under: Table, over: Table) -> Table:
 
 
 def _model(table: Table) -> type[Scenario]:
-    problem = str(table.get("problem", "association"))
-    if problem not in PROBLEMS:
-        raise InputError(f"unknown problem {problem!r}; {suggestion(problem, PROBLEMS)}")
-    return PROBLEMS[problem]
+    return lookup("problem", str(table.get("problem", "association"))).scenario
 
 
 def _rename_files(table: Table, rename: Callable[[str], str]) -> None:

@@ -5,7 +5,6 @@ from itertools import chain, combinations, islice
 from pathlib import Path
 
 from fogran.errors import InputError, suggestion
-from fogran.scenario.association import AssociationScenario
 from fogran.scenario.backhaul import TOPOLOGIES, BackhaulSettings, Link, LinkQuality, Links
 from fogran.scenario.readers.text import counted, some
 
@@ -18,9 +17,8 @@ class Topology:
     notes: list[str]
 
 
-def backhaul_links(scenario: AssociationScenario) -> Links:
+def backhaul_links(settings: BackhaulSettings, faps: int) -> Links:
     """Both directions of every link, in (source, target) order, with `backhaul.links` applied."""
-    settings, faps = scenario.backhaul, scenario.network.faps
     topology = load_topology(settings, faps)
     if topology.faps < faps:
         raise InputError(

@@ -29,6 +29,9 @@ class Network(Section):
     admission: Literal["joint", "per-fap"] = Field(
         "joint", description="Admit a proposal whole, or FAP by FAP in index order."
     )
+    trial: bool = Field(
+        True, description="Each FAP is told what its lone yes would lead to, before it votes."
+    )
     min_rate_bps: float = Field(5e6, ge=0, description="Rate that every served UE must get.")
     delay_limit_s: float = Field(0.1, gt=0, description="Delay that no served UE may exceed.")
     power_limit_w: float = Field(1000, gt=0, description="Limit on the whole network's power.")

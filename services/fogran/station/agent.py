@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from functools import partial
 
-from fogran.arrays import State
-from fogran.learning.factorised.build import trainer
-from fogran.learning.factorised.messages import Messages, require_finite
-from fogran.learning.factorised.schedules import settling
+from fogran.arrays import State, Weights
+from fogran.problems.subchannels.agents.build import trainer
+from fogran.problems.subchannels.agents.messages import Messages, require_finite
+from fogran.problems.subchannels.agents.schedules import settling
+from fogran.problems.subchannels.settings import SubchannelScenario
 from fogran.runtime.conditions import Briefing
-from fogran.runtime.problem import Weights
-from fogran.scenario.subchannels import SubchannelScenario
 from fogran.wire.generated.subchannels_pb2 import Move, Turn
 from fogran.wire.ledger import Kind
 from fogran.wire.port import Port

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter
 
-from fogran.runtime.answers import FapView, ModelView
+from fogran.rest.answers import FapView, ModelView
 from fogran.runtime.hosting import Hosted
 from fogran.station.agent import StationAgent
 

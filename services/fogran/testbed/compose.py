@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from fogran.runtime.access import LOOPBACK
+from fogran.rest.access import LOOPBACK
 from fogran.scenario.base import Scenario
 from fogran.scenario.load import load
 from fogran.testbed.containers import (
@@ -18,7 +18,7 @@ from fogran.testbed.containers import (
     PASSED_VARIABLES,
     REST_PORT,
     RUNS,
-    Service,
+    ContainerService,
     services_of,
 )
 from fogran.testbed.export import (
@@ -54,7 +54,7 @@ _OWN_HEADER = """\
 
 
 @dataclass(frozen=True)
-class Layout:
+class ComposeFile:
     """Where a compose file finds things, relative to itself."""
 
     scrape_config: str
@@ -75,7 +75,7 @@ def write_compose(
 ) -> None:
     """A folder that holds all that `docker compose up` needs, and can be moved."""
     services = services_reading(FILES, scenario, plugins, keys is not None)
-    layout = Layout(
+    layout = ComposeFile(
         "./prometheus.yml", "./grafana", "image", matching_arguments(), image, True, bool(keys)
     )
     with new_folder(out):
@@ -102,7 +102,7 @@ def own_files() -> dict[str, str]:
         choice = f"${{FOGRAN_SCENARIO:-{preset}}}", "${FOGRAN_OPTIONS:-}"
         services = services_of(scenario, [*SERVE_RUNS, *choice])
         scraping = f"deploy/prometheus/{scenario.problem}.yml"
-        layout = Layout(f"{root}/{scraping}", f"{root}/deploy/grafana", root)
+        layout = ComposeFile(f"{root}/{scraping}", f"{root}/deploy/grafana", root)
         nested = root != "."  # and so would be named after the folder `deploy`
         name = {"name": f"fogran-{scenario.problem}"} if nested else {}
         header = _OWN_HEADER.format(file=f" -f {path}" if nested else "")
@@ -111,7 +111,7 @@ def own_files() -> dict[str, str]:
     return files
 
 
-def compose_file(services: Sequence[Service], layout: Layout) -> Table:
+def compose_file(services: Sequence[ContainerService], layout: ComposeFile) -> Table:
     shared = {
         "image": layout.image or _BUILT_IMAGE,
         "pull_policy": "missing" if layout.image else "never",
@@ -132,7 +132,7 @@ def compose_file(services: Sequence[Service], layout: Layout) -> Table:
     }
 
 
-def scrape_config(services: Sequence[Service], keys: bool = False) -> Table:
+def scrape_config(services: Sequence[ContainerService], keys: bool = False) -> Table:
     job: Table = {
         "job_name": "fogran",
         "static_configs": [{"targets": [f"{each.name}:{REST_PORT}" for each in services]}],
@@ -142,7 +142,9 @@ def scrape_config(services: Sequence[Service], keys: bool = False) -> Table:
     return {"global": {"scrape_interval": "5s"}, "scrape_configs": [job]}
 
 
-def _entry(service: Service, services: Sequence[Service], layout: Layout) -> Table:
+def _entry(
+    service: ContainerService, services: Sequence[ContainerService], layout: ComposeFile
+) -> Table:
     # One string, which Compose splits after it has put in variables that may hold several words.
     entry: Table = {"command": " ".join(service.arguments)}
     volumes = [f"./files:{FILES}:ro"] if layout.files and service.loads_plugins else []
@@ -163,7 +165,7 @@ def _entry(service: Service, services: Sequence[Service], layout: Layout) -> Tab
     return entry | ({"volumes": volumes} if volumes else {})
 
 
-def _build(layout: Layout) -> Table:
+def _build(layout: ComposeFile) -> Table:
     defaults = {
         "BASE_IMAGE": "python:3.11-slim",
         "TORCH_INDEX": "https://download.pytorch.org/whl/cpu",
@@ -172,7 +174,7 @@ def _build(layout: Layout) -> Table:
     return {"context": layout.context, "dockerfile": DOCKERFILE, "args": arguments}
 
 
-def _monitoring(layout: Layout) -> Table:
+def _monitoring(layout: ComposeFile) -> Table:
     prometheus_volumes = [
         f"{layout.scrape_config}:/etc/prometheus/prometheus.yml:ro",
         "prometheus:/prometheus",

@@ -26,7 +26,7 @@ HEALTH_TIMES_S = {"interval": 10, "timeout": 10, "start_period": 180}
 
 
 @dataclass(frozen=True)
-class Service:
+class ContainerService:
     name: str  # also its host name
     arguments: tuple[str, ...]  # of the `fogran` command
     gpu: bool = False
@@ -50,15 +50,15 @@ def services_of(
     plugins: Sequence[str] = (),
     keys: bool = False,
     testbed: str | None = None,
-) -> list[Service]:
+) -> list[ContainerService]:
     """`run` tells the emulator what to play; `plugins` are paths inside the containers."""
     access = ["--bind", "0.0.0.0", "--port", str(REST_PORT)]
     access += ["--keys", KEYS] if keys else ["--private-network"]
     access += ["--testbed", testbed] if testbed else []
     loading = [word for path in plugins for word in ("--plugin", path)]
 
-    def service(name: str, *options: str, gpu: bool = False) -> Service:
-        return Service(name, ("serve", name.partition("-")[0], *access, *options), gpu)
+    def service(name: str, *options: str, gpu: bool = False) -> ContainerService:
+        return ContainerService(name, ("serve", name.partition("-")[0], *access, *options), gpu)
 
     gpu = scenario.train.device != "cpu"
     joining = "--emulator", f"tcp://{EMULATOR}:{CONTROL_PORT}", "--mesh-port", str(MESH_PORT)

@@ -19,9 +19,9 @@ from docker.types import DeviceRequest, Mount
 from requests import RequestException
 
 from fogran.errors import FogranError, NodeError
-from fogran.runtime.access import LOOPBACK, Access
-from fogran.runtime.answers import Status
-from fogran.runtime.web import API
+from fogran.rest.access import LOOPBACK, Access
+from fogran.rest.answers import Status
+from fogran.rest.app import API
 from fogran.testbed.containers import (
     CONSOLE,
     FILES,
@@ -30,7 +30,7 @@ from fogran.testbed.containers import (
     PASSED_VARIABLES,
     REST_PORT,
     RUNS,
-    Service,
+    ContainerService,
     plugin_places,
     services_of,
 )
@@ -110,7 +110,7 @@ class DockerTestbed(Testbed):
             finally:
                 self._remove()
 
-    def _create(self, service: Service, image: str, port: int) -> None:
+    def _create(self, service: ContainerService, image: str, port: int) -> None:
         options: dict[str, Any] = {}
         if service.name == CONSOLE:
             options["ports"] = {f"{REST_PORT}/tcp": (LOOPBACK, port)}

@@ -9,10 +9,10 @@ from typing import Any
 import yaml
 
 from fogran.errors import InputError
-from fogran.runtime.files import writing
-from fogran.runtime.folder import RunFolder
 from fogran.scenario.base import Scenario
-from fogran.testbed.containers import RUNS, Service, plugin_places, services_of
+from fogran.storage.files import writing
+from fogran.storage.folder import RunFolder
+from fogran.testbed.containers import RUNS, ContainerService, plugin_places, services_of
 from fogran.testbed.image import make_readable
 
 SERVE_RUNS = ("--stay", "--runs", RUNS)
@@ -67,7 +67,7 @@ def write_files(folder: Path, scenario: Scenario, plugins: Sequence[Path]) -> No
 
 def services_reading(
     files: str, scenario: Scenario, plugins: Sequence[Path], keys: bool
-) -> list[Service]:
+) -> list[ContainerService]:
     """The services of containers that find the work of `write_files` at `files`."""
     places = [f"{files}/{place}" for place in plugin_places(plugins)]
     return services_of(scenario, [*SERVE_RUNS, f"{files}/scenario.toml"], places, keys)

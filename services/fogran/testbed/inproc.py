@@ -10,15 +10,15 @@ from contextlib import ExitStack
 from fogran.cloud.app import cloud_app
 from fogran.console.app import console_app
 from fogran.emulator.run import Run
-from fogran.runtime.access import LOOPBACK, Access, url_of
-from fogran.runtime.answers import Status
-from fogran.runtime.catalogue import content
+from fogran.model.contents import content
+from fogran.rest.access import LOOPBACK, Access, url_of
+from fogran.rest.answers import Status
+from fogran.rest.app import serving
 from fogran.runtime.conditions import Address
 from fogran.runtime.hosting import Hosted
 from fogran.runtime.node import Send
 from fogran.runtime.problem import Fetch, Fetched
 from fogran.runtime.roster import Incoming
-from fogran.runtime.web import serving
 from fogran.testbed.launcher import STOP_DEADLINE_S, Launch, Testbed
 from fogran.testbed.roles import emulator_app, hosted_node, node_app
 from fogran.wire.frames import EMULATOR

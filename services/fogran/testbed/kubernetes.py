@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from fogran.errors import InputError
-from fogran.runtime.access import LOOPBACK
+from fogran.rest.access import LOOPBACK
 from fogran.scenario.base import Scenario
 from fogran.testbed.containers import (
     CONTROL_PORT,
@@ -20,7 +20,7 @@ from fogran.testbed.containers import (
     REST_PORT,
     RUNS,
     USER_ID,
-    Service,
+    ContainerService,
 )
 from fogran.testbed.export import new_folder, services_reading, to_yaml, write_files
 from fogran.testbed.image import write_context
@@ -76,7 +76,7 @@ def write_manifests(
     return in_image
 
 
-def _workloads(services: Sequence[Service], cluster: _Cluster) -> Iterator[Table]:
+def _workloads(services: Sequence[ContainerService], cluster: _Cluster) -> Iterator[Table]:
     for role in dict.fromkeys(service.role for service in services):
         group = [service for service in services if service.role == role]
         first = group[0]
@@ -98,7 +98,7 @@ def _workloads(services: Sequence[Service], cluster: _Cluster) -> Iterator[Table
             yield _object("apps/v1", "Deployment", role, spec=spec)
 
 
-def _pod(service: Service, cluster: _Cluster) -> Table:
+def _pod(service: ContainerService, cluster: _Cluster) -> Table:
     volumes: list[tuple[str, Table]] = [
         (KEYS, {"secret": {"secretName": "fogran-keys", "defaultMode": 0o440}})
     ]
@@ -122,7 +122,7 @@ def _pod(service: Service, cluster: _Cluster) -> Table:
     }
 
 
-def _container(service: Service, image: str) -> Table:
+def _container(service: ContainerService, image: str) -> Table:
     container: Table = {
         "name": service.role,
         "image": image,
@@ -155,7 +155,7 @@ def _container(service: Service, image: str) -> Table:
     return container
 
 
-def _ports(service: Service) -> dict[str, int]:
+def _ports(service: ContainerService) -> dict[str, int]:
     if service.name == EMULATOR:
         return {"rest": REST_PORT, "control": CONTROL_PORT}
     return {"rest": REST_PORT} | ({"mesh": MESH_PORT} if service.learns else {})

@@ -7,8 +7,8 @@ from importlib import import_module
 from pathlib import Path
 
 from fogran.errors import InputError, NodeError, suggestion
-from fogran.runtime.answers import Status
-from fogran.runtime.folder import RunFolder
+from fogran.rest.answers import Status
+from fogran.storage.folder import RunFolder
 
 STOP_DEADLINE_S = 8.0  # for the emulator's checkpoint; what is left then is killed
 _MAX_RESTARTS = 25  # of one node without a new checkpoint in between

@@ -8,7 +8,12 @@ from importlib import import_module
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 for module in (
-    *("emulator.app", "emulator.association", "emulator.metrics", "emulator.subchannels"),
+    *(
+        "emulator.app",
+        "problems.association.world",
+        "emulator.metrics",
+        "problems.subchannels.world",
+    ),
     *("fap.agent", "fap.app", "station.agent", "station.app", "ue.agent", "ue.app"),
     *("testbed.child", "testbed.services"),
 ):

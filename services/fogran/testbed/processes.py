@@ -14,9 +14,9 @@ import httpx
 import psutil
 
 from fogran.errors import NodeError
-from fogran.runtime.access import Access, url_of
-from fogran.runtime.answers import Status
-from fogran.runtime.web import API
+from fogran.rest.access import Access, url_of
+from fogran.rest.answers import Status
+from fogran.rest.app import API
 from fogran.testbed import services
 from fogran.testbed.child import child_main
 from fogran.testbed.launcher import STOP_DEADLINE_S, Launch, Testbed

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 from fastapi import FastAPI
 
 from fogran.errors import InputError
-from fogran.runtime.access import Access
+from fogran.rest.access import Access
+from fogran.rest.app import service_app
 from fogran.runtime.hosting import Hosted
 from fogran.runtime.node import Node
-from fogran.runtime.web import service_app
 from fogran.wire.generated.wire_pb2 import Hello
 
 if TYPE_CHECKING:

@@ -10,12 +10,12 @@ from contextlib import closing
 from pathlib import Path
 
 from fogran.errors import FogranError
-from fogran.runtime.access import Access, host_and_port
+from fogran.rest.access import Access, host_and_port
+from fogran.rest.app import serving
+from fogran.rest.logs import log_to_stderr
 from fogran.runtime.conditions import Address
-from fogran.runtime.folder import RunFolder
-from fogran.runtime.logs import log_to_stderr
 from fogran.runtime.mesh import NodeLoop, SocketHub
-from fogran.runtime.web import serving
+from fogran.storage.folder import RunFolder
 from fogran.testbed.roles import emulator_app, hosted_node, node_app
 from fogran.wire.sockets import Sockets
 

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 
-from fogran.arrays import Array, State
-from fogran.learning.factorised.build import ue_learner
-from fogran.learning.factorised.messages import Messages, require_finite
-from fogran.learning.factorised.schedules import explore, settling
-from fogran.learning.factorised.ue import independent_slope
+from fogran.arrays import Array, State, Weights
+from fogran.problems.subchannels.agents.build import ue_learner
+from fogran.problems.subchannels.agents.messages import Messages, require_finite
+from fogran.problems.subchannels.agents.schedules import explore, settling
+from fogran.problems.subchannels.agents.ue import independent_slope
+from fogran.problems.subchannels.settings import STATION, SubchannelScenario
 from fogran.runtime.conditions import Briefing
-from fogran.runtime.problem import Weights
-from fogran.scenario.subchannels import STATION, SubchannelScenario
 from fogran.wire.generated.subchannels_pb2 import Move, Turn
 from fogran.wire.ledger import Kind
 from fogran.wire.port import Port

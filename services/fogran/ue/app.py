@@ -3,10 +3,10 @@
 import numpy as np
 from fastapi import APIRouter, HTTPException
 
-from fogran.learning.factorised.heads import action_name
-from fogran.learning.factorised.schedules import epsilon
-from fogran.model.subchannels.world import feature_names
-from fogran.runtime.answers import FapView, ModelView, Observation, QValues
+from fogran.problems.subchannels.agents.heads import action_name
+from fogran.problems.subchannels.agents.schedules import epsilon
+from fogran.problems.subchannels.cell import feature_names
+from fogran.rest.answers import FapView, ModelView, Observation, QValues
 from fogran.runtime.hosting import Hosted
 from fogran.ue.agent import UeAgent
 

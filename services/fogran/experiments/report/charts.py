@@ -17,7 +17,7 @@ from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 from fogran.arrays import Array
 from fogran.experiments.groups import Group
 from fogran.experiments.tables import printable
-from fogran.runtime.statistics import Estimate, defined_mean, estimate
+from fogran.statistics import Estimate, defined_mean, estimate
 
 Value = Estimate | float | None
 FORMATS = ("pdf", "svg", "png")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fogran.arrays import LEARNER
 from fogran.errors import InputError
 from fogran.experiments.groups import COLUMNS, OVER_SEEDS, Group, headline, summary_table
 from fogran.experiments.report.charts import COLOURS, Chart, curve, dots, lines
@@ -14,9 +15,8 @@ from fogran.experiments.report.document import Document
 from fogran.experiments.report.gather import differing, gather, same_snapshots, settings_of
 from fogran.experiments.sweep.plan import Settings
 from fogran.experiments.tables import Cell, Column, Table
-from fogran.runtime.folder import RunFolder
-from fogran.runtime.problem import LEARNER
-from fogran.runtime.statistics import estimate
+from fogran.statistics import estimate
+from fogran.storage.folder import RunFolder
 
 MAX_GROUPS = 100
 _CURVES = (

@@ -10,7 +10,7 @@ import jinja2
 from fogran import __version__
 from fogran.experiments.report.charts import Chart
 from fogran.experiments.tables import Table
-from fogran.runtime.files import write_atomically, writing
+from fogran.storage.files import write_atomically, writing
 
 PAGE = "report.html"
 

@@ -9,8 +9,8 @@ from fogran.errors import InputError
 from fogran.experiments.groups import Group
 from fogran.experiments.sweep.plan import Settings, dotted
 from fogran.experiments.sweep.results import Results
-from fogran.runtime.folder import RunFolder
 from fogran.scenario.load import load, to_toml
+from fogran.storage.folder import RunFolder
 
 # Settings that cannot change the evaluation's snapshots. Any other is taken to change them.
 _SAME_SNAPSHOTS = (

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fogran.experiments.groups import OVER_SEEDS, Group
 from fogran.experiments.report import Chart, Panel, curve, panels
 from fogran.experiments.reproduce._fran_runs import ALGORITHMS, BASELINES, RECIPES, Runs, returns
-from fogran.runtime.folder import RunFolder
+from fogran.storage.folder import RunFolder
 
 _POINTS = 40  # a single lane's episodes are too noisy for more
 # (figure, measure, axis label, factor from SI, files cached, baselines)

@@ -4,19 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from fogran.arrays import Array
-from fogran.emulator.scoring import healthy_backhaul
+from fogran.arrays import LEARNER, Array
 from fogran.experiments.groups import Group
 from fogran.experiments.reproduce._recipes import PLENTIFUL, QUICK
 from fogran.experiments.sweep import Plan, Sweeper
-from fogran.learning.agents import greedy_policy, trained_learners
-from fogran.model.episode import Episode
-from fogran.model.world import World
 from fogran.plugins import lookup
-from fogran.runtime.folder import RunFolder
-from fogran.runtime.problem import LEARNER
-from fogran.scenario.association import AssociationScenario
+from fogran.problems.association.agents.build import greedy_policy, trained_learners
+from fogran.problems.association.game.episode import Episode
+from fogran.problems.association.scoring import healthy_backhaul
+from fogran.problems.association.settings.scenario import AssociationScenario
+from fogran.problems.association.snapshots.source import SnapshotSource
 from fogran.scenario.load import load
+from fogran.storage.folder import RunFolder
 from fogran.streams import stream
 
 Runs = dict[tuple[str, str, int], Group]  # by (recipe, algorithm, files cached)
@@ -86,5 +85,7 @@ def value_error(run: RunFolder) -> float:
 def _unseen(run: RunFolder, reward: str, most_snapshots: int) -> Episode:
     scenario = load(run.scenario, {"train.reward": reward})
     assert isinstance(scenario, AssociationScenario)
-    snapshots = World(scenario).evaluation(min(scenario.evaluation.snapshots, most_snapshots))
+    snapshots = SnapshotSource(scenario).evaluation(
+        min(scenario.evaluation.snapshots, most_snapshots)
+    )
     return Episode(scenario, snapshots, healthy_backhaul(scenario))

@@ -15,8 +15,8 @@ from fogran.experiments.reproduce._fran_runs import (
     returns,
 )
 from fogran.experiments.tables import Cell
-from fogran.runtime.folder import RunFolder
-from fogran.runtime.statistics import defined_mean, estimate
+from fogran.statistics import defined_mean, estimate
+from fogran.storage.folder import RunFolder
 
 DELAY_LIMITS_S = (0.001, 0.002, 0.005, 0.01, 0.015, 0.02, 0.03, 0.05, 0.1)
 _MEASURES = ("served", "power_per_ue_w", "delay_s")

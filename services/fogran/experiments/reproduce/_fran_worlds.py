@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from fogran.arrays import LEARNER
 from fogran.experiments.evaluate import evaluate
 from fogran.experiments.groups import OVER_SEEDS
 from fogran.experiments.report import Chart, Column, Table, dots
@@ -14,10 +15,9 @@ from fogran.experiments.reproduce._recipes import QUICK, SCARCE, exchange
 from fogran.experiments.sweep import Plan, Sweeper
 from fogran.experiments.sweep.plan import Settings
 from fogran.experiments.tables import Cell
-from fogran.model.episode import BASELINES
-from fogran.runtime.problem import LEARNER
-from fogran.runtime.statistics import Estimate, estimate
+from fogran.problems.association.policies.baselines import BASELINES
 from fogran.scenario.section import PRESETS
+from fogran.statistics import Estimate, estimate
 
 UNLIKE: dict[str, Settings] = {
     "alike": {},

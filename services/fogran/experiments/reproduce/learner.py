@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fogran.arrays import Array
+from fogran.arrays import LEARNER, Array
 from fogran.experiments.evaluate import evaluate
 from fogran.experiments.groups import COLUMNS, OVER_SEEDS, Group, summary_table
 from fogran.experiments.report import Chart, Column, Document, Table, curve, dots, lines
@@ -15,11 +15,10 @@ from fogran.experiments.reproduce._recipes import PLENTIFUL, QUICK
 from fogran.experiments.sweep import Plan, Sweeper
 from fogran.experiments.sweep.plan import Settings
 from fogran.experiments.tables import Cell
-from fogran.model.optimum import can_solve
-from fogran.runtime.files import write_json, writing
-from fogran.runtime.folder import RunFolder
-from fogran.runtime.problem import LEARNER
-from fogran.runtime.statistics import estimate
+from fogran.problems.association.policies.optimum import can_solve
+from fogran.statistics import estimate
+from fogran.storage.files import write_json, writing
+from fogran.storage.folder import RunFolder
 
 SETTINGS: dict[str, Settings] = {
     "default": PLENTIFUL,

@@ -7,11 +7,11 @@ from fogran.experiments.groups import COLUMNS, OVER_SEEDS
 from fogran.experiments.report import Chart, Column, Document, Series, Table, curve, lines
 from fogran.experiments.sweep import Group, Plan, Results, Sweeper
 from fogran.experiments.tables import Cell
-from fogran.model.subchannels.optimum import optimum
-from fogran.model.subchannels.world import place
-from fogran.runtime.folder import RunFolder
+from fogran.problems.subchannels.cell import place
+from fogran.problems.subchannels.optimum import optimum
+from fogran.problems.subchannels.settings import SubchannelScenario
 from fogran.scenario.load import load
-from fogran.scenario.subchannels import SubchannelScenario
+from fogran.storage.folder import RunFolder
 from fogran.streams import stream
 
 

@@ -11,8 +11,8 @@ from urllib.parse import urlsplit
 from fogran import __version__
 from fogran.errors import FogranError, InputError
 from fogran.experiments.sweep.workers import WorkerDied, train
-from fogran.runtime.files import write_atomically, writing
-from fogran.runtime.folder import RunFolder
+from fogran.storage.files import write_atomically, writing
+from fogran.storage.folder import RunFolder
 
 try:
     import ray

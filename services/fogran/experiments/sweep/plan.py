@@ -16,11 +16,11 @@ from fogran.scenario.base import Scenario
 from fogran.scenario.events import NodeDown
 from fogran.scenario.load import (
     MAX_FILE_BYTES,
-    PROBLEMS,
     load,
     parse_settings,
     parse_value,
     presets,
+    scenario_classes,
     setting_fields,
 )
 from fogran.scenario.section import NamesFile, Section
@@ -152,7 +152,7 @@ def read_plan(path: str | Path) -> Plan:
     plan, folder = Plan.checked(**table), path.absolute().parent
     builtin_names = {"scenario": tuple(presets())} | {
         key: marker.builtin
-        for model in PROBLEMS.values()
+        for model in scenario_classes().values()
         for key, field in setting_fields(model)
         for marker in (*field.metadata, *get_args(field.annotation))
         if isinstance(marker, NamesFile)

@@ -8,8 +8,8 @@ from pathlib import Path
 from fogran.errors import InputError
 from fogran.experiments.groups import Group, figures_of, summary_table
 from fogran.experiments.tables import Column, Table
-from fogran.runtime.files import write_atomically, write_json
-from fogran.runtime.folder import RunFolder
+from fogran.storage.files import write_atomically, write_json
+from fogran.storage.folder import RunFolder
 
 __all__ = ["Group", "Results"]
 _INDEX = ".sweep.json"

@@ -15,9 +15,9 @@ from fogran.experiments.sweep.local import LocalWorkers
 from fogran.experiments.sweep.plan import Plan
 from fogran.experiments.sweep.results import Group, Results
 from fogran.experiments.sweep.workers import WorkerDied, Workers
-from fogran.runtime.files import writing
-from fogran.runtime.folder import RunFolder, fingerprint
 from fogran.scenario.base import Scenario
+from fogran.storage.files import writing
+from fogran.storage.folder import RunFolder, fingerprint
 
 ATTEMPTS = 3  # of a run whose worker dies
 DEADLINE_S = 86_400.0

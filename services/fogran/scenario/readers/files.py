@@ -13,7 +13,7 @@ from fogran.errors import InputError
 from fogran.scenario.readers.table import (
     MISSING,
     SEPARATORS,
-    Table,
+    TextTable,
     find_table,
     first_rows,
     key,
@@ -76,7 +76,7 @@ def read_catalogue(path: str) -> FileList:
     return files
 
 
-def _without_header(path: str, text: str) -> Table:
+def _without_header(path: str, text: str) -> TextTable:
     """Takes the separator that splits most of the opening rows alike."""
 
     def usual_width(separator: str) -> int:
@@ -89,12 +89,12 @@ def _without_header(path: str, text: str) -> Table:
     rows = first_rows(path, text, separator)
     words = [row for row, (_, cells) in enumerate(rows) if not any(map(str.isdecimal, cells))]
     titled = 0 < len(words) <= len(rows) / 2 and words[-1] == len(words) - 1
-    return Table(
+    return TextTable(
         path, text, separator, [""] * usual_width(separator), rows[words[-1]][0] if titled else 0
     )
 
 
-def _read(table: Table, place: int | None, quantities: tuple[str, ...]) -> FileList:
+def _read(table: TextTable, place: int | None, quantities: tuple[str, ...]) -> FileList:
     path = table.path
     number: dict[str, int] = {}
     columns = {q: c for q in quantities if (c := table.column(list(QUANTITIES[q][0]))) is not None}
@@ -139,7 +139,9 @@ def _read(table: Table, place: int | None, quantities: tuple[str, ...]) -> FileL
     return FileList(labels, files, values, [f"{Path(path).name}: {note}." for note in notes])
 
 
-def _quantity(table: Table, quantity: str, column: int, cells: list[str], lines: array) -> Array:
+def _quantity(
+    table: TextTable, quantity: str, column: int, cells: list[str], lines: array
+) -> Array:
     factors, low, high = QUANTITIES[quantity]
     name = table.header[column]
     factor = factors[key(name)]

@@ -37,7 +37,7 @@ def key(name: object) -> str:
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     path: str
     text: str
     separator: str
@@ -93,7 +93,7 @@ def first_rows(path: str, text: str, separator: str) -> list[Row]:
     return list(islice(split(path, opening, separator, strict=False), HEADER_WITHIN_ROWS + 1))
 
 
-def find_table(path: str, text: str, is_header: Callable[[set[str]], bool]) -> Table | None:
+def find_table(path: str, text: str, is_header: Callable[[set[str]], bool]) -> TextTable | None:
     """The table under the first row whose keys satisfy `is_header`."""
     found = []
     for separator in SEPARATORS:
@@ -102,13 +102,13 @@ def find_table(path: str, text: str, is_header: Callable[[set[str]], bool]) -> T
             # A title splits at its spaces and commas too, but the row under it does not match.
             fits = len(below) == len(cells) if separator == " " else len(below) > 1 or not cells[1:]
             if fits and is_header({key(cell) for cell in cells}):
-                found.append(Table(path, text, separator, cells, line))
+                found.append(TextTable(path, text, separator, cells, line))
                 break
     return max(found, key=lambda t: (t.separator != " ", len(t.header)), default=None)
 
 
 def numbers(
-    table: Table, column: int, cells: Sequence[str], lines: Sequence[int], kind: Kind = "any"
+    table: TextTable, column: int, cells: Sequence[str], lines: Sequence[int], kind: Kind = "any"
 ) -> Array:
     """Cells of one column as floats, NaN where empty. They must keep to one decimal mark."""
     cells = ["" if cell.casefold() in MISSING else cell.replace("−", "-") for cell in cells]

@@ -1,0 +1,1 @@
+"""Central networks that turn the agents' Q-values into one loss."""

@@ -1,0 +1,1 @@
+"""Path loss, fading and precoding."""

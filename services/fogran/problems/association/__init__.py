@@ -1,0 +1,1 @@
+"""User association: FAPs vote on which UEs to serve."""

@@ -1,0 +1,1 @@
+"""The FAPs' built-in agents."""

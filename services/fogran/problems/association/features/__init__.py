@@ -1,0 +1,1 @@
+"""What learners read: values that a FAP works out from its view."""

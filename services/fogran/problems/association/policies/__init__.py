@@ -1,0 +1,1 @@
+"""Rules that need no training, and the central yardsticks."""

@@ -1,0 +1,1 @@
+"""The association problem's scenario, and the checks across its settings."""

@@ -1,0 +1,49 @@
+"""The scenario of the first problem: FAPs choose which UEs to serve."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from fogran.problems.association.settings.limits import check_named_faps, check_sizes
+from fogran.problems.association.settings.training import Training
+from fogran.scenario.backhaul import TOPOLOGIES, BackhaulSettings, Exchange
+from fogran.scenario.base import Scenario
+from fogran.scenario.events import Event
+from fogran.scenario.world import Content, Mobility, Network, Power, Radio
+
+
+class AssociationScenario(Scenario):
+    problem: Literal["association"] = Field("association", description="Or `subchannels`.")
+    network: Network = Network()
+    mobility: Mobility = Mobility()
+    radio: Radio = Radio()
+    content: Content = Content()
+    power: Power = Power()
+    backhaul: BackhaulSettings = BackhaulSettings()
+    exchange: Exchange = Exchange()
+    train: Training = Training()
+
+    @property
+    def node_names(self) -> list[str]:
+        return [f"fap-{index}" for index in range(self.network.faps)]
+
+    @property
+    def episode_ticks(self) -> int:
+        return self.network.ues
+
+    @property
+    def names_files(self) -> bool:
+        network, content = self.network, self.content
+        paths = network.sites, network.ue_positions, content.trace, content.catalogue
+        return any((*paths, self.radio.channels)) or self.backhaul.topology not in TOPOLOGIES
+
+    @model_validator(mode="after")
+    def _sizes_agree(self) -> Self:
+        # Files may yet change J, K, M and F, so then `resolve` makes these checks.
+        if not self.names_files:
+            check_sizes(self)
+        return self
+
+    def check_event(self, event: Event) -> None:
+        if not self.names_files:
+            check_named_faps(event, self.network.faps)

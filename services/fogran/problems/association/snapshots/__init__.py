@@ -1,0 +1,1 @@
+"""Drawing or reading channels, requests and caches."""

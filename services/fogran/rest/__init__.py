@@ -1,0 +1,1 @@
+"""What every service's REST API shares: access, guards and answers."""

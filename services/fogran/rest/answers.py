@@ -1,0 +1,238 @@
+"""What the REST API takes and gives. The services, the console and the client share these."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field
+
+from fogran.scenario.backhaul import Exchange, Link
+from fogran.scenario.events import Happening
+from fogran.scenario.section import Section
+
+RunState = Literal[
+    "starting", "training", "evaluating", "serving", "finished", "stopped", "failed", "unreachable"
+]
+Series = dict[str, list[float | None]]  # columns of equal length
+
+
+class NodeStatus(BaseModel):
+    name: str
+    alive: bool
+    pid: int | None = None
+    url: str | None = Field(None, description="Its own REST API, as the other services reach it.")
+
+
+class LinkStatus(Link):
+    source: int
+    target: int
+
+
+class Mark(BaseModel):
+    """A control that was used, or a resumption."""
+
+    tick: int
+    text: str
+
+
+class Status(BaseModel):
+    state: RunState = Field(description="`unreachable` means that the emulator does not answer.")
+    step: int = Field(description="Ticks played.")
+    planned_ticks: int
+    lanes: int
+    paused: bool
+    pace_hz: float = Field(description="The limit on ticks a second; 0 for none.")
+    ticks_per_s: float = Field(description="The present pace; 0 while the clock is stopped.")
+    scenario: str
+    problem: str
+    run: str = Field(description="The name of the run folder.")
+    nodes: list[NodeStatus]
+    waiting_for: list[str] = Field(description="Nodes that are holding up the clock.")
+    damaged: bool = Field(description="A real fault has touched this run.")
+    error: str | None
+    exchange: Exchange | None
+    links: list[LinkStatus]
+    latest: dict[str, float | None] = Field(description="Metrics of the latest episode.")
+
+
+class Traffic(BaseModel):
+    """Counts and means since the start of the run.
+
+    `_per_s` is in wall time: the latest whole episodes' traffic, at the present pace.
+    """
+
+    tuples_sent: int
+    tuples_delivered: int
+    tuples_dropped: int
+    tuples_in_flight: int
+    tuples_dropped_by_cause: dict[str, int]
+    messages_sent: int
+    messages_delivered: int
+    messages_dropped: int
+    messages_in_flight: int
+    messages_dropped_by_cause: dict[str, int]
+    offered_bytes: int
+    payload_bytes: int
+    wire_bytes: int
+    delivered_bytes: int
+    busy_s: float
+    queueing_s: float | None
+    transit_s: float | None
+    age_s: float | None
+    encode_cpu_s: float
+    decode_cpu_s: float
+    messages_sent_per_s: float
+    tuples_sent_per_s: float
+    tuples_delivered_per_s: float
+    payload_bytes_per_s: float
+    wire_bytes_per_s: float
+
+
+class LinkTraffic(Traffic):
+    source: str
+    target: str
+    kind: str
+    utilisation: float
+    recent_utilisation: float
+
+
+class TrafficTotals(Traffic):
+    """The top level counts learning traffic: experience, weights, features and gradients."""
+
+    step: int
+    stale_s: float = Field(description="Wall time for which the ledger may have moved on since.")
+    tuples_per_step: float
+    payload_bytes_per_step: float
+    wire_bytes_per_step: float
+    paper: dict[str, float] | None = Field(description="The F-RAN paper's J(J−1) tuples a step.")
+    kinds: dict[str, Traffic]
+
+
+class Overhead(TrafficTotals):
+    """Learning traffic in all, then every kind, then every directed link and kind."""
+
+    links: list[LinkTraffic]
+
+
+class LinkLoad(BaseModel):
+    """A few of the fields of `LinkTraffic`."""
+
+    source: str
+    target: str
+    kind: str
+    wire_bytes: int
+    wire_bytes_per_s: float
+    tuples_delivered_per_s: float
+    messages_dropped: int
+    age_s: float | None
+    recent_utilisation: float
+
+
+class BriefOverhead(TrafficTotals):
+    links: list[LinkLoad]
+
+
+class History(BaseModel):
+    """The whole run, thinned to a bounded size."""
+
+    episodes: Series
+    checks: Series
+    overhead: Series
+    references: dict[str, float] = Field(description="Each baseline's headline measure.")
+    happenings: list[Happening]
+    marks: list[Mark]
+
+
+class WorldView(BaseModel):
+    layout: dict[str, Any]
+    episode: dict[str, Any] = Field(description="Lane 0's latest finished episode.")
+
+
+class Figures(BaseModel):
+    """What the dashboard draws."""
+
+    overhead: BriefOverhead
+    history: History
+    world: WorldView
+    policies: dict[str, dict[str, dict[str, float | None]]] | None = Field(
+        description="The final evaluation, as in the summary, once training has finished."
+    )
+    results_damaged: bool | None = Field(description="The summary's `damaged`, likewise.")
+
+
+class Glance(BaseModel):
+    status: Status
+    figures: Figures | None = Field(description="None while the emulator does not answer.")
+    refresh_s: float = Field(description="How long this answer is kept; ask again after that.")
+
+
+class Applied(BaseModel):
+    tick: int = Field(description="The first tick that the control affects.")
+
+
+class Pace(Section):
+    ticks_per_s: float = Field(ge=0, le=1e6, description="0 lifts the limit.")
+
+
+class FapView(BaseModel):
+    name: str
+    index: int
+    alive: bool = True
+    steps: int | None = None
+    updates: int | None = None
+    loss: float | None = None
+    exploration: float | None = None
+
+
+class CachedFile(BaseModel):
+    file: int
+    size_bytes: int
+    sha256: str
+    hits: int = Field(description="Times it was read since it entered the cache.")
+
+
+class CacheView(BaseModel):
+    capacity: int
+    policy: str
+    files: list[CachedFile]
+    deliveries: dict[str, int] = Field(description="Lane 0's files by origin, checked by hash.")
+
+
+class ReplayView(BaseModel):
+    size: int
+    capacity: int
+    own: int
+    received: dict[str, int] = Field(
+        description="Tuples now in the buffer, by the peer that sent them."
+    )
+    samples: list[dict[str, Any]] = Field(description="The latest tuples, newest first.")
+
+
+class ModelView(BaseModel):
+    algorithm: str
+    layers: list[int]
+    parameters: int
+    updates: int
+    actions: list[str]
+    features: list[str]
+    observation: list[float] | None = Field(description="Lane 0's latest.")
+
+
+class NodeGlance(BaseModel):
+    """All that one learning node shows. Only a FAP has a cache and a replay buffer."""
+
+    node: FapView
+    model: ModelView
+    cache: CacheView | None = None
+    replay: ReplayView | None = None
+
+
+class Observation(Section):
+    observation: list[Annotated[float, Field(ge=-1e6, le=1e6)]] = Field(max_length=100_000)
+
+
+class QValues(BaseModel):
+    actions: list[str]
+    q_values: list[float | None]
+    best: str
+    has_choice: bool = Field(
+        True, description="False off the shortlist: the FAP votes no, whatever the values."
+    )

@@ -1,0 +1,59 @@
+"""Checkpoints: a folder of safetensors files, which counts only once its manifest is written."""
+
+import hashlib
+import json
+import logging
+import shutil
+from pathlib import Path
+
+from fogran.storage.files import write_atomically, write_json, writing
+
+log = logging.getLogger(__name__)
+
+FORMAT = 2  # of run folders and their checkpoints
+_MANIFEST = "manifest.json"
+
+
+class Checkpoints:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def write(self, tick: int, parts: dict[str, bytes], keep: int = 2) -> None:
+        """Save the parts, then prune all but the newest `keep` checkpoints."""
+        folder = self._path / f"tick-{tick:012d}"
+        older = [each for each in self._newest_first() if each < folder]
+        with writing(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+        try:
+            for name, blob in parts.items():
+                write_atomically(folder / f"{name}.safetensors", blob)
+            hashes = {name: hashlib.sha256(blob).hexdigest() for name, blob in parts.items()}
+            write_json(folder / _MANIFEST, {"format": FORMAT, "tick": tick, "sha256": hashes})
+        except Exception:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
+        kept = [folder, *[each for each in older if (each / _MANIFEST).exists()][: keep - 1]]
+        for each in self._newest_first():
+            if each not in kept:
+                shutil.rmtree(each)
+
+    def latest(self) -> dict[str, bytes] | None:
+        """The parts of the newest checkpoint that is whole."""
+        for folder in self._newest_first():
+            try:
+                return _read(folder)
+            except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+                log.warning("passing over the torn checkpoint %s: %s", folder.name, error)
+        return None
+
+    def _newest_first(self) -> list[Path]:
+        return sorted(self._path.glob("tick-*"), reverse=True)
+
+
+def _read(folder: Path) -> dict[str, bytes]:
+    parts = {}
+    for name, expected in json.loads((folder / _MANIFEST).read_bytes())["sha256"].items():
+        parts[name] = (folder / f"{Path(name).name}.safetensors").read_bytes()
+        if hashlib.sha256(parts[name]).hexdigest() != expected:
+            raise ValueError(f"{name}.safetensors does not match its hash")
+    return parts
