@@ -10,7 +10,7 @@ import torch
 from fogran.errors import InputError, NodeError
 from fogran.experiments.evaluate import evaluate
 from fogran.experiments.run import run
-from fogran.learning.mixing.mixers import Reports
+from fogran.learning.mixing.mixers import TeamReports
 from fogran.scenario.load import load
 from fogran.storage.state import pack_state, unpack_state
 from fogran.wire.overhead import overhead
@@ -86,7 +86,7 @@ def test_gradients_that_crossed_the_wire_equal_those_of_one_graph(algorithm, hea
         torch.tensor(np.stack(part, 1)).float() for part in zip(*reports, strict=True)
     )
     mixer(
-        Reports(seen, action, greedy, torch.stack(values, 1)), torch.tensor(rewards[0])
+        TeamReports(seen, action, greedy, torch.stack(values, 1)), torch.tensor(rewards[0])
     ).backward()
     parts = [mixer.parameters(), *(weights.values() for weights in networks)]
     for gradient, tensors in zip(applied, parts, strict=True):
