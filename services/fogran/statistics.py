@@ -1,31 +1,54 @@
 """Means with their intervals."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fogran.arrays import Scores
+from fogran.arrays import Array, Scores
 
 Estimate = dict[str, float | None]
+BATCHES = 10  # few and long, so that they outlast the dependence; more narrow the interval little
 
 
-def estimate(values: ArrayLike) -> Estimate:
-    """The `mean`, and `ci95`: half the width of Student's 95% interval. NaNs are left out."""
+@dataclass(frozen=True)
+class Dependence:
+    """Says of a series that neighbouring values depend on each other."""
+
+    period: int | None = None  # values after which the series replays the same recording
+
+    def batches(self, count: int) -> Array:
+        """The batch [count] of each value. A replayed value joins the batch of the original."""
+        span = min(self.period or count, count)
+        return np.arange(count) % span * min(BATCHES, span) // span
+
+
+def estimate(values: ArrayLike, dependence: Dependence | None = None) -> Estimate:
+    """The `mean`, and `ci95`: half the width of Student's 95% interval. NaNs are left out.
+
+    For values by snapshot, pass `scenario.dependence()`. The interval is then that of batch means.
+    """
     from scipy.special import stdtrit  # slow to import, and wanted only at a run's end
 
-    sample = np.asarray(values, np.float64)
-    sample = sample[np.isfinite(sample)]
-    count = len(sample)
-    if count < 2:
-        return {"mean": float(sample[0]) if count else None, "ci95": None}
-    half_width = stdtrit(count - 1, 0.975) * sample.std(ddof=1) / math.sqrt(count)
-    return {"mean": float(sample.mean()), "ci95": float(half_width)}
+    series = np.asarray(values, np.float64).ravel()
+    defined = np.isfinite(series)
+    sample = series[defined]
+    if not len(sample):
+        return {"mean": None, "ci95": None}
+    mean = float(sample.mean())
+    batch = dependence.batches(len(series)) if dependence else np.arange(len(series))
+    # Sums of deviations, and not means, since batches differ in size.
+    sums = np.bincount(np.unique(batch[defined], return_inverse=True)[1], sample - mean)
+    if len(sums) < 2:
+        return {"mean": mean, "ci95": None}
+    standard_error = math.sqrt(len(sums)) * sums.std(ddof=1) / len(sample)
+    return {"mean": mean, "ci95": float(stdtrit(len(sums) - 1, 0.975) * standard_error)}
 
 
-def estimates(scores: Scores) -> dict[str, dict[str, Estimate]]:
+def estimates(scores: Scores, dependence: Dependence | None) -> dict[str, dict[str, Estimate]]:
     return {
-        policy: {measure: estimate(values) for measure, values in measures.items()}
+        policy: {measure: estimate(values, dependence) for measure, values in measures.items()}
         for policy, measures in scores.items()
     }
 

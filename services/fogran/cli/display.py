@@ -13,7 +13,7 @@ from fogran.arrays import LEARNER, Array, Scores
 from fogran.experiments import tables
 from fogran.experiments.run import Watcher
 from fogran.rest.answers import Status
-from fogran.statistics import estimate, share_of_optimum
+from fogran.statistics import Dependence, estimate, share_of_optimum
 from fogran.storage.folder import RunFolder
 
 # No markup anywhere: names come from users.
@@ -75,7 +75,8 @@ def show_results(folder: RunFolder) -> None:
         {
             scenario.train.algorithm if name == LEARNER else name: each
             for name, each in scores.items()
-        }
+        },
+        scenario.dependence(),
     )
     exchange = summary["exchange"]
     say(
@@ -90,7 +91,7 @@ def show_results(folder: RunFolder) -> None:
     say(f"Run folder {folder.path}")
 
 
-def show_scores(scores: Scores) -> None:
+def show_scores(scores: Scores, dependence: Dependence | None) -> None:
     first = next(iter(scores.values()))
     shown = [measure for measure in _COLUMNS if measure in first]
     table = Table("policy", box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 0, 0, 1))
@@ -101,7 +102,7 @@ def show_scores(scores: Scores) -> None:
         table.add_column("of optimum", justify="right")
     for policy, measures in scores.items():
         cells = [
-            _cell(measures[measure], measure, interval=measure == shown[0]) for measure in shown
+            _cell(measures[measure], measure, measure == shown[0], dependence) for measure in shown
         ]
         if best is not None:
             share = share_of_optimum(scores, policy)
@@ -129,9 +130,9 @@ def show_table(table: tables.Table) -> None:
     console.print(table.title, shown, table.caption, sep="\n")
 
 
-def _cell(values: Array, measure: str, interval: bool) -> str:
+def _cell(values: Array, measure: str, interval: bool, dependence: Dependence | None) -> str:
     _, factor, decimals = _COLUMNS[measure]
-    mean, half_width = estimate(values).values()
+    mean, half_width = estimate(values, dependence).values()
     if mean is None:
         return "-"
     spread = f" ± {half_width * factor:.{decimals}f}" if interval and half_width is not None else ""

@@ -55,7 +55,7 @@ def evaluate(
     if as_json:
         print(json.dumps(summary))
         return
-    show_scores({policy: result.measures})
+    show_scores({policy: result.measures}, result.dependence)
     if "note" in summary:
         say(f"{policy} is {summary['note']}.")
 

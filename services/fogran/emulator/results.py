@@ -37,7 +37,7 @@ def finish(folder: RunFolder, schedule: Schedule, records: Records) -> Scores:
         **problem.summary(scores, records.checks),
         "exchange": traffic | {"paper": problem.layout().get("paper")},
         "traffic": kinds,
-        "policies": estimates(scores),
+        "policies": estimates(scores, scenario.dependence()),
     }
     records.flush(durably=True)
     records.write_checks()

@@ -18,11 +18,12 @@ from fogran.problems.association.scoring import CENTRAL, healthy_backhaul, resul
 from fogran.problems.association.settings.scenario import AssociationScenario
 from fogran.problems.association.snapshots.batch import Snapshots
 from fogran.problems.association.snapshots.file import read_snapshot_file
+from fogran.problems.association.snapshots.leaks import refuse_seen_data
 from fogran.problems.association.snapshots.source import SnapshotSource
 from fogran.scenario.backhaul import Exchange
 from fogran.scenario.base import Scenario
 from fogran.scenario.load import Source, load
-from fogran.statistics import estimate
+from fogran.statistics import Dependence, estimate
 from fogran.storage.folder import RunFolder
 from fogran.streams import stream
 
@@ -36,10 +37,13 @@ class Evaluation:
     measures: dict[str, Array] = field(repr=False)  # one value a snapshot
     arrays: dict[str, Array] = field(repr=False)  # in full, as `fogran eval --out` saves them
     notes: tuple[str, ...] = ()  # how the inputs were read, and what else bears on the figures
+    dependence: Dependence | None = None  # between the snapshots, for `estimate`
 
     def summary(self) -> dict[str, Any]:
         """Each measure's mean and 95% interval, as `fogran eval --json` prints them."""
-        estimates = {name: estimate(values) for name, values in self.measures.items()}
+        estimates = {
+            name: estimate(values, self.dependence) for name, values in self.measures.items()
+        }
         about: dict[str, Any] = {
             "policy": self.policy,
             "scenario": self.scenario.name,
@@ -144,6 +148,8 @@ def _evaluate_association(
         raise InputError("`given` needs --snapshots FILE.npz, with an `association` array in it")
     policy: Policy | str
     if isinstance(player, RunFolder):
+        assert isinstance(player.scenario, AssociationScenario)
+        refuse_seen_data(player.scenario, scenario, file)
         notes += _size_notes(player, scenario)
         policy, scenario = _trained_policy(player, scenario)
     else:
@@ -164,7 +170,8 @@ def _evaluate_association(
             f"{infeasible} of {len(results['feasible'])} associations break a limit, and their UEs "
             "are still counted: these figures cannot be compared with a feasible policy's."
         )
-    return Evaluation(name, scenario, joined(measured), results, tuple(notes))
+    dependence = Dependence() if file else scenario.dependence()  # a file may be a time series
+    return Evaluation(name, scenario, joined(measured), results, tuple(notes), dependence)
 
 
 def _why_unknown(name: str) -> str:

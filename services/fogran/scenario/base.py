@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from fogran.scenario.events import Event
 from fogran.scenario.section import Section
+from fogran.statistics import Dependence
 
 MAX_EVENTS = 10_000
 CheckpointEpisodes = Annotated[
@@ -87,6 +88,10 @@ class Scenario(Section):
         """`train.steps` as ticks, rounded up to whole episodes."""
         episodes = -(-self.train.steps // (self.train.lanes * self.episode_ticks))
         return episodes * self.episode_ticks
+
+    def dependence(self) -> Dependence | None:
+        """How the evaluation's snapshots depend on each other, if they do. May read a file."""
+        return None
 
     def check_event(self, event: Event) -> None:
         """Raise ValueError if the event cannot happen in this scenario."""

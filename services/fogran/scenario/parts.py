@@ -19,3 +19,8 @@ def parts(length: int, held_out: float, what: str) -> dict[Use, range]:
         "checks": range(checks, evaluation),
         "evaluation": range(evaluation, length),
     }
+
+
+def snapshots_in(part: range, ues: int) -> int:
+    """How many snapshots a part of a trace fills before it starts again."""
+    return max(len(part) // ues, 1)

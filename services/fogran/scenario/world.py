@@ -134,6 +134,11 @@ class Content(Section):
     fap_processing_bps: float = Field(1e9, gt=0, description="Processing speed of a FAP.")
     cloud_processing_bps: float = Field(10e9, gt=0, description="Processing speed of the cloud.")
 
+    @property
+    def has_memory(self) -> bool:
+        """Whether what a cache holds follows from the requests that it has seen."""
+        return self.policy not in ("random", "popular")
+
     @model_validator(mode="after")
     def _one_source_of_requests(self) -> Self:
         if self.trace and self.zipf:

@@ -118,6 +118,7 @@ def _curves(groups: Sequence[Group], measure: str, levels: dict[str, float]) -> 
 def _paired(groups: Sequence[Group], settings: Sequence[Settings], measure: str) -> Table:
     """Each variant against the first one that met the same snapshots, and against its baselines."""
     scores = [{run.summary["seed"]: run.scores() for run in group.runs} for group in groups]
+    dependence = [group.runs[0].scenario.dependence() for group in groups]
     rows: list[dict[str, Cell]] = []
 
     def add(ours: int, policy: str, theirs: int, against: str) -> None:
@@ -134,7 +135,7 @@ def _paired(groups: Sequence[Group], settings: Sequence[Settings], measure: str)
             {
                 "variant": groups[ours].label,
                 "against": against,
-                "over_snapshots": estimate(gains),
+                "over_snapshots": estimate(gains, dependence[ours]),
                 "snapshots": count,
                 "over_seeds": estimate(by_seed) if len(by_seed) > 1 else None,
                 "seeds": len(by_seed),

@@ -8,8 +8,11 @@ from fogran.problems.association.settings.limits import check_named_faps, check_
 from fogran.problems.association.settings.training import Training
 from fogran.scenario.backhaul import TOPOLOGIES, BackhaulSettings, Exchange
 from fogran.scenario.base import Scenario
+from fogran.scenario.catalogue import load_catalogue
 from fogran.scenario.events import Event
+from fogran.scenario.parts import parts, snapshots_in
 from fogran.scenario.world import Content, Mobility, Network, Power, Radio
+from fogran.statistics import Dependence
 
 
 class AssociationScenario(Scenario):
@@ -36,6 +39,15 @@ class AssociationScenario(Scenario):
         network, content = self.network, self.content
         paths = network.sites, network.ue_positions, content.trace, content.catalogue
         return any((*paths, self.radio.channels)) or self.backhaul.topology not in TOPOLOGIES
+
+    def dependence(self) -> Dependence | None:
+        content = self.content
+        if content.trace:
+            trace = load_catalogue(content, self.network.delay_limit_s).trace
+            assert trace is not None
+            held_out = parts(len(trace), content.held_out, "the trace's requests")["evaluation"]
+            return Dependence(period=snapshots_in(held_out, self.network.ues))
+        return Dependence() if self.radio.channels or content.has_memory else None
 
     @model_validator(mode="after")
     def _sizes_agree(self) -> Self:

@@ -8,7 +8,7 @@ from fogran.arrays import Array
 from fogran.model.caches import ranking
 from fogran.problems.association.settings.scenario import AssociationScenario
 from fogran.scenario.catalogue import load_catalogue
-from fogran.scenario.parts import Use, parts
+from fogran.scenario.parts import Use, parts, snapshots_in
 
 
 class Requests:
@@ -19,7 +19,7 @@ class Requests:
         self._ues, self._trace = network.ues, self.catalogue.trace
         usual = min(max(10 * network.faps * content.cache_size, 1000), 10**6)
         self._warm_up = usual if content.warm_up is None else content.warm_up
-        if content.policy in ("random", "popular"):
+        if not content.has_memory:
             self._warm_up = 0
 
         self._popularity = self.catalogue.popularity
@@ -48,14 +48,16 @@ class Requests:
         if self._trace is None:
             return self._by_popularity(rng.random((len(numbers), self._ues)))
         part = self.parts[use]
-        offset = (numbers % self._snapshots_in(part))[:, None] * self._ues + np.arange(self._ues)
+        offset = (numbers % snapshots_in(part, self._ues))[:, None] * self._ues + np.arange(
+            self._ues
+        )
         return self._trace[part.start + offset % len(part)].astype(np.int64)
 
     def starts_over(self, use: Use, number: int) -> bool:
         """Whether this snapshot opens a pass through the requests. The caches must then start over
         too, or they would hold files from the trace's future."""
         return (
-            number if self._trace is None else number % self._snapshots_in(self.parts[use])
+            number if self._trace is None else number % snapshots_in(self.parts[use], self._ues)
         ) == 0
 
     def history(self, use: Use, rng: np.random.Generator) -> Array:
@@ -67,9 +69,6 @@ class Requests:
 
     def warm_up_length(self, use: Use) -> int:
         return self._warm_up if self._trace is None else min(self._warm_up, self.parts[use].start)
-
-    def _snapshots_in(self, part: range) -> int:
-        return max(len(part) // self._ues, 1)
 
     def _by_popularity(self, uniform: Array) -> Array:
         if self._cumulative is None:

@@ -71,7 +71,7 @@ class Sampler:
                 f"{Path(content.trace).name}: {len(requests.catalogue):,} files; "
                 f"of its requests, {_shares(requests.parts)}."
             )
-        if content.policy not in ("random", "popular"):
+        if content.has_memory:
             notes.append(
                 f"The {content.policy} caches are warmed up with "
                 f"{requests.warm_up_length('training'):,} requests for training and "
