@@ -67,6 +67,7 @@ class BackhaulSettings(LinkQuality):
         2, ge=2, multiple_of=2, description="Neighbours of each FAP on a `ring`, half on each side."
     )
     fronthaul_bps: Rate = Field(1e9, description="Rate of the link to the cloud.")
+    fronthaul_delay_s: Seconds = Field(0.0, description="Delay added to each fetch from the cloud.")
     links: tuple[LinkChange, ...] = Field((), description="Links that differ from the rest.")
 
 
