@@ -1,15 +1,17 @@
 """Real faults: signals to the testbed's own processes."""
 
+import shutil
 import signal
 
 import psutil
 import pytest
 
 from fogran.emulator.run import problem_of
-from fogran.errors import NodeError
+from fogran.errors import InputError, NodeError
 from fogran.experiments.run import run
 from fogran.runtime.schedule import Schedule
 from fogran.scenario.load import load
+from fogran.storage.folder import RunFolder
 from fogran.testbed.inproc import DirectHub
 from support import ENDLESS, ONE_STEP, Rig, assert_balanced, online, tiny
 
@@ -80,6 +82,40 @@ def test_the_run_outlives_its_emulator_its_console_and_its_cloud(tmp_path):
     assert summary["resumed_from_step"] > 0 and summary["deliveries"]["unavailable"] > 0
     assert {each["event"]["kind"] for each in summary["events"]} == {"cloud-outage"}
     assert not any(psutil.pid_exists(pid) for pid in pids)
+
+
+def test_a_killed_emulator_is_recorded_and_its_pause_and_pace_hold(tmp_path):
+    scenario = tiny({"runtime.pace_hz": 5, "runtime.checkpoint_episodes": 1})
+    with online(tmp_path, scenario) as live:
+        live.post("pace", ticks_per_s=7)
+        live.until(lambda: list(tmp_path.glob("checkpoints/*/manifest.json")))
+        live.post("pause")
+        pid = live.signal("emulator", signal.SIGKILL)
+        live.until(
+            lambda: (
+                live.node("emulator")["pid"] != pid and live.get("status")["state"] == "training"
+            )
+        )
+        status = live.get("status")
+        assert status["paused"] and status["pace_hz"] == 7
+        live.post("resume")
+        summary = finished(live)
+    assert [mark["text"] for mark in live.folder.events()["marks"]].count("emulator killed") == 1
+    assert "the emulator was killed" in (tmp_path / "log.jsonl").read_text()
+    assert not summary["damaged"] and summary["digest"] == Rig(scenario).play().digest()
+
+
+def test_an_emulator_is_not_restarted_into_another_run(tmp_path):
+    with online(tmp_path / "run", tiny(ENDLESS)) as live:
+        live.post("pause")
+        live.signal("emulator", signal.SIGKILL)
+        shutil.rmtree(tmp_path / "run")
+        second = RunFolder.create(tmp_path / "run", tiny(ENDLESS))
+        with pytest.raises(InputError, match="deleted, moved or replaced"):
+            live.until(lambda: False)
+    assert sorted(path.name for path in second.path.iterdir()) == ["run.json", "scenario.toml"]
+    with pytest.raises(InputError, match="deleted, moved or replaced"):
+        RunFolder(second.path, live.folder.id)
 
 
 def test_a_node_that_never_comes_is_named(tmp_path):

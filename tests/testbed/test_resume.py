@@ -19,7 +19,7 @@ from fogran.storage.folder import RunFolder
 from fogran.testbed.inproc import DirectHub
 from fogran.testbed.roles import hosted_node
 from fogran.wire.generated.wire_pb2 import Command
-from support import ONE_STEP, ROUGH, assert_balanced, modelled, tiny
+from support import ENDLESS, ONE_STEP, ROUGH, assert_balanced, modelled, tiny
 
 EVERY_TWO = {"runtime.checkpoint_episodes": 2}
 SLOW = {"backhaul.delay_s": 0.009, "exchange.strategy": "budget", "evaluation.every_steps": 48}
@@ -147,6 +147,69 @@ def test_a_run_that_dies_while_it_evaluates_keeps_its_counts(tmp_path):
     resumed = resume(crashed(tmp_path / "broken", scenario, 99, {0: break_evaluation}).path)
     assert resumed.summary["handovers"] > 0
     assert_same_run(resumed, run(scenario, tmp_path / "unbroken"))
+
+
+def contents(path):
+    return {each: each.is_file() and each.read_bytes() for each in path.rglob("*")}
+
+
+# Before a checkpoint, before the results, and with nothing left to write but a stop's checkpoint.
+@pytest.mark.parametrize(
+    ("tick", "episodes", "stop"), [(7, 2, False), (59, 0, False), (7, 0, True)]
+)
+@pytest.mark.parametrize("successor", ["none", "new", "finished", "copy"])
+def test_a_run_touches_only_the_folder_that_it_made(successor, tick, episodes, stop, tmp_path):
+    path, scenario = tmp_path / "run", tiny({"runtime.checkpoint_episodes": episodes})
+    left = {}
+
+    def replace(first):
+        moved = path.rename(tmp_path / "moved")
+        if successor == "copy":
+            shutil.copytree(moved, path)
+        elif successor != "none":
+            RunFolder.create(path, scenario)
+        shutil.rmtree(moved)
+        if successor == "finished":
+            resume(path)
+        if stop:
+            first.stop()
+        left.update(contents(tmp_path))
+
+    with pytest.raises(InputError, match=r"^the run folder \S+ was deleted, moved or replaced"):
+        play(RunFolder.create(path, scenario), {tick: replace})
+    assert contents(tmp_path) == left
+
+
+@pytest.mark.parametrize("mode", ["inproc", "processes"])
+def test_a_run_that_fails_does_not_discard_the_next_one_at_its_path(mode, tmp_path):
+    path, left = tmp_path / "run", {}
+
+    def replace(status, url):
+        path.rename(tmp_path / "moved")
+        RunFolder.create(path, tiny())
+        left.update(contents(path))
+
+    with pytest.raises(FogranError, match="deleted, moved or replaced") as failure:
+        run(tiny(ENDLESS), path, mode, watch=replace)
+    assert "\n" not in str(failure.value) and contents(path) == left
+
+
+def test_a_pause_outlives_a_kill_only_within_its_own_testbed(tmp_path):
+    def pause_and_copy(first):
+        first.controls.pause()
+        first._publish()
+        shutil.copytree(tmp_path / "run", tmp_path / "killed")  # all that a kill leaves
+        first.controls.resume()
+
+    unbroken = play(RunFolder.create(tmp_path / "run", tiny(EVERY_TWO)), {15: pause_and_copy})
+    resumed = resume(tmp_path / "killed")
+    assert_same_run(resumed, unbroken)
+    assert {"tick": 12, "text": "emulator killed"} in resumed.events()["marks"]
+
+
+def test_a_stop_is_not_taken_for_a_kill(tmp_path):
+    play(RunFolder.create(tmp_path, tiny()), {15: Run.stop})
+    assert [mark["text"] for mark in resume(tmp_path).events()["marks"]] == ["resumed"]
 
 
 def test_two_emulators_cannot_share_a_folder(tmp_path):

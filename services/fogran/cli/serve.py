@@ -65,6 +65,9 @@ def serve(
     folder: Annotated[
         Path | None, Option(help="Emulator: continue this run folder instead.")
     ] = None,
+    run_id: Annotated[
+        str | None, Option(help="Emulator: refuse a --folder whose run.json has another id.")
+    ] = None,
     stay: Annotated[bool, Option("--stay", help="Emulator: keep serving after training.")] = False,
     seed: Seed = None,
     settings: Settings = None,
@@ -99,7 +102,7 @@ def serve(
         )
         print(f"run folder {folder}", flush=True)
         return services.serve_emulator(
-            access, rest, control, folder, cloud_url, stay, show_failure=stay
+            access, rest, control, folder, cloud_url, stay, show_failure=stay, run_id=run_id
         )
     name = needed(name or ("station" if role is Role.station else None), "--name")
     if role_of(name) != role:

@@ -98,8 +98,8 @@ def _operate(launch: "Launch", mode: Mode, fresh: bool) -> None:
         with progress(folder) as watch:
             operate(launch, mode, watch, fresh)
     except KeyboardInterrupt:
-        if not folder.finished:
-            if (folder.path / "run.json").exists():
+        if not (folder.present and folder.finished):
+            if folder.present:
                 say(f"Stopped. `fogran resume {folder.path}` continues the run.")
             raise Exit(0 if launch.stay else INTERRUPTED) from None
     if not launch.stay:

@@ -8,7 +8,6 @@ from typing import Any
 from fogran.emulator.records import Records
 from fogran.errors import FogranError, InputError
 from fogran.plugins import lookup
-from fogran.rest.answers import Mark
 from fogran.runtime.schedule import Schedule
 from fogran.scenario.backhaul import ExchangeChange, LinkChange
 from fogran.scenario.base import MAX_EVENTS
@@ -49,20 +48,20 @@ class Controls:
 
     def pause(self) -> None:
         self.paused = True
-        self._mark("pause")
+        self._records.mark("pause")
 
     def resume(self) -> None:
         self.paused = False
-        self._mark("resume")
+        self._records.mark("resume")
 
     def step(self) -> None:
         self.paused = True
         self.single_steps += 1
-        self._mark("step")
+        self._records.mark("step")
 
     def pace(self, ticks_per_s: float) -> None:
         self.pace_hz = ticks_per_s
-        self._mark(f"pace {ticks_per_s:g} ticks/s" if ticks_per_s else "full pace")
+        self._records.mark(f"pace {ticks_per_s:g} ticks/s" if ticks_per_s else "full pace")
 
     def change_link(self, change: LinkChange) -> None:
         try:
@@ -83,6 +82,3 @@ class Controls:
         if len(timeline.happenings) >= MAX_EVENTS:
             raise InputError(f"a run takes at most {MAX_EVENTS:,} events")
         timeline.add(Happening(origin="live", event=event))
-
-    def _mark(self, text: str) -> None:
-        self._records.marks.append(Mark(tick=self._schedule.tick, text=text))

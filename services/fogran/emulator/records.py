@@ -10,7 +10,7 @@ from fogran.rest.answers import Mark
 from fogran.runtime.curves import Curve
 from fogran.runtime.schedule import Schedule
 from fogran.scenario.events import Happening
-from fogran.storage.files import write_json, writing
+from fogran.storage.files import json_bytes
 from fogran.storage.folder import RunFolder
 from fogran.storage.state import pack_state, unpack_state
 
@@ -63,11 +63,11 @@ class Records:
             schedule.timeline.add(happening)
         if self._metrics.exists():
             self.resumed_from_step = schedule.tick * schedule.scenario.train.lanes
-            self.marks.append(Mark(tick=schedule.tick, text="resumed"))
+            self.mark("resumed")
             if self._metrics.stat().st_size < self._metrics_bytes:
                 raise InputError(f"{self._metrics} is shorter than its checkpoint remembers")
-            with writing(self._metrics):
-                os.truncate(self._metrics, self._metrics_bytes)
+            with self._folder.appending(self._metrics.name) as file:
+                file.truncate(self._metrics_bytes)
         elif parts:
             raise InputError(f"{self._metrics} is missing")
         return parts
@@ -83,7 +83,7 @@ class Records:
         """Bring the metrics and the events on disk up to date."""
         if self.sealed:
             return
-        with writing(self._metrics), self._metrics.open("ab") as file:
+        with self._folder.appending(self._metrics.name) as file:
             self._metrics_bytes += file.write("".join(f"{line}\n" for line in self._lines).encode())
             self._lines.clear()
             if durably:
@@ -98,7 +98,10 @@ class Records:
                 ],
                 "marks": [mark.model_dump() for mark in self.marks],
             }
-            write_json(self._folder.path / "events.json", listed)
+            self._folder.write("events.json", json_bytes(listed))
+
+    def mark(self, text: str) -> None:
+        self.marks.append(Mark(tick=self._schedule.tick, text=text))
 
     def add_check(self, row: Row) -> None:
         self.checks.append(row)

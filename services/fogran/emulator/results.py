@@ -5,6 +5,7 @@ from typing import Any
 from fogran import __version__
 from fogran.arrays import Scores
 from fogran.emulator.records import Records
+from fogran.errors import FogranError
 from fogran.runtime.schedule import Schedule
 from fogran.scenario.events import ExchangeEvent
 from fogran.statistics import estimates
@@ -40,6 +41,7 @@ def finish(folder: RunFolder, schedule: Schedule, records: Records) -> Scores:
         "policies": estimates(scores, scenario.dependence()),
     }
     records.flush(durably=True)
+    _require_updates(summary)
     records.write_checks()
     folder.write_table("ledger.csv", [_flat(link) for link in links])
     replay = scenario.model_copy(update={"events": tuple(each.event for each in happenings)})
@@ -47,6 +49,16 @@ def finish(folder: RunFolder, schedule: Schedule, records: Records) -> Scores:
     folder.write_results(weights, scores, summary)
     records.sealed = True
     return scores
+
+
+def _require_updates(summary: dict[str, Any]) -> None:
+    """Faults, or a plug-in's own schedule, can still keep a learner from ever learning."""
+    if summary["updates"] == 0:
+        idle = [name for name, updates in summary["updates_by_agent"].items() if not updates]
+        raise FogranError(
+            f"{', '.join(idle)} made no update in {summary['steps']:,} steps, and an untrained "
+            "model is not scored; raise train.steps, or shorten the faults in `events`"
+        )
 
 
 def _caveats(schedule: Schedule) -> list[str]:

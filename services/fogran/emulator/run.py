@@ -4,12 +4,14 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
 
 from fogran.emulator.controls import Controls
 from fogran.emulator.live import Live
 from fogran.emulator.records import Records
 from fogran.emulator.results import finish
+from fogran.emulator.succession import Succession
 from fogran.errors import FogranError
 from fogran.problems.association.settings.scenario import AssociationScenario
 from fogran.rest.logs import JsonLines
@@ -18,6 +20,7 @@ from fogran.runtime.problem import Problem
 from fogran.runtime.roster import Hub
 from fogran.runtime.schedule import Schedule
 from fogran.scenario.base import Scenario
+from fogran.storage.files import writing
 from fogran.storage.folder import RunFolder
 from fogran.wire.frames import EMULATOR
 from fogran.wire.overhead import total
@@ -52,6 +55,7 @@ class Run:
         self._records = Records(folder, self.schedule)
         self.controls = Controls(self.schedule, self._records)
         self.live = Live(folder.path.name, self.schedule, self._records, self.controls)
+        self._succession = Succession(folder, self.controls, testbed)
         self._stop_asked_s: float | None = None
         self._held_up_since_s: float | None = None
         self._ticked_s = 0.0
@@ -63,7 +67,8 @@ class Run:
     def play(self, stay: bool) -> None:
         """Returns once the run is stopped or, without `stay`, finished."""
         try:
-            with self.folder.owned():
+            with self.folder.owned(), ExitStack() as leaving:
+                leaving.callback(self._succession.withdraw)
                 self._play(stay)
         except _Abandoned:
             log.warning(
@@ -80,46 +85,64 @@ class Run:
         for row in self.folder.metrics():
             self.live.add_episode(row)
         self.live.restart_rates()
-        self.schedule.start(states)
-        if stay:
-            threading.Thread(target=self._find_references, daemon=True).start()
-        if not self._records.sealed:
-            self._train()
+        with self._logging_to_folder():
+            self._take_over()
+            self.schedule.start(states)
+            if stay:
+                threading.Thread(target=self._find_references, daemon=True).start()
+            if not self._records.sealed:
+                self._train()
+                self.controls.pace_hz = self.scenario.runtime.serving_pace_hz
         if stay and self._records.sealed:
             self.live.state = "serving"
-            self.controls.pace_hz = self.scenario.runtime.serving_pace_hz
             while not self._stop_asked_s:
                 self._tick()
         self.live.state = "finished" if self._records.sealed else "stopped"
 
-    def _train(self) -> None:
-        schedule, records = self.schedule, self._records
-        planned_ticks = self.scenario.training_ticks
-        handler = logging.FileHandler(self.folder.path / "log.jsonl", encoding="utf-8", delay=True)
-        handler.setFormatter(JsonLines(EMULATOR, lambda: schedule.tick))
+    def _take_over(self) -> None:
+        if self._records.sealed:
+            self.controls.pace_hz = self.scenario.runtime.serving_pace_hz
+        if self._succession.take_over():
+            log.error("the emulator was killed; the run goes on from tick %d", self.schedule.tick)
+            self._records.mark("emulator killed")
+
+    @contextmanager
+    def _logging_to_folder(self) -> Iterator[None]:
+        if self._records.sealed:
+            yield
+            return
+        path = self.folder.path / "log.jsonl"
+        with writing(path, self.folder.require_present):  # opened now, while the path is ours
+            handler = logging.FileHandler(path, encoding="utf-8")
+        handler.setFormatter(JsonLines(EMULATOR, lambda: self.schedule.tick))
         logging.getLogger("fogran").addHandler(handler)
         try:
-            self.live.state = "training"
-            records.flush()
-            while schedule.tick < planned_ticks:
-                if self._stop_asked_s and schedule.tick % self.scenario.episode_ticks == 0:
-                    records.checkpoint(periodic=False)
-                    return
-                self._tick()
-            self.live.state = "evaluating"
-            self.live.publish()
-            if self.scenario.runtime.checkpoint_episodes:
-                records.checkpoint(periodic=True, keep=1)
-            scores = finish(self.folder, schedule, records)
-            if "optimal" in scores:
-                best = float(scores["optimal"][self.live.layout["headline"]].mean())
-                self.live.references = self.live.references | {"optimal": best}
+            yield
         except FogranError as error:
             handler.handle(logging.makeLogRecord({"msg": str(error), "levelname": "ERROR"}))
             raise
         finally:
             logging.getLogger("fogran").removeHandler(handler)
             handler.close()
+
+    def _train(self) -> None:
+        schedule, records = self.schedule, self._records
+        planned_ticks = self.scenario.training_ticks
+        self.live.state = "training"
+        records.flush()
+        while schedule.tick < planned_ticks:
+            if self._stop_asked_s and schedule.tick % self.scenario.episode_ticks == 0:
+                records.checkpoint(periodic=False)
+                return
+            self._tick()
+        self.live.state = "evaluating"
+        self.live.publish()
+        if self.scenario.runtime.checkpoint_episodes:
+            records.checkpoint(periodic=True, keep=1)
+        scores = finish(self.folder, schedule, records)
+        if "optimal" in scores:
+            best = float(scores["optimal"][self.live.layout["headline"]].mean())
+            self.live.references = self.live.references | {"optimal": best}
 
     def _tick(self) -> None:
         """Play one tick, unless the controls hold it back for now."""
@@ -180,6 +203,7 @@ class Run:
     def _publish(self) -> None:
         self.live.publish()
         self._records.flush()
+        self._succession.update()
 
     def _while_waiting(self, awaited: Collection[str]) -> None:
         self.live.waiting_for = tuple(awaited)

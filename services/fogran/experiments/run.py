@@ -54,7 +54,10 @@ def operate(
         testbed = testbed_for(mode, launch)
         try:
             testbed.start()
+            finished = False
             while not testbed.wait(_WATCH_EVERY_S):
+                # This raises if the folder has gone, which only a finished run can do without.
+                finished = finished or folder.finished
                 if watch:
                     watch(testbed.status(), testbed.url)
         finally:

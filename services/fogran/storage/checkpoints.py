@@ -6,45 +6,60 @@ import logging
 import shutil
 from pathlib import Path
 
-from fogran.storage.files import write_atomically, write_json, writing
+from fogran.storage.files import Guard, write_atomically, write_json, writing
 
 log = logging.getLogger(__name__)
 
 FORMAT = 2  # of run folders and their checkpoints
 _MANIFEST = "manifest.json"
+_TORN = OSError, ValueError, KeyError, TypeError, AttributeError
 
 
 class Checkpoints:
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, guard: Guard) -> None:
+        self._path, self._guard = path, guard
 
     def write(self, tick: int, parts: dict[str, bytes], keep: int = 2) -> None:
         """Save the parts, then prune all but the newest `keep` checkpoints."""
-        folder = self._path / f"tick-{tick:012d}"
+        folder = self._folder_of(tick)
         older = [each for each in self._newest_first() if each < folder]
-        with writing(folder):
-            folder.mkdir(parents=True, exist_ok=True)
+        with writing(folder, self._guard):
+            self._path.mkdir(exist_ok=True)
+            folder.mkdir(exist_ok=True)
         try:
             for name, blob in parts.items():
-                write_atomically(folder / f"{name}.safetensors", blob)
+                write_atomically(folder / f"{name}.safetensors", blob, self._guard)
             hashes = {name: hashlib.sha256(blob).hexdigest() for name, blob in parts.items()}
-            write_json(folder / _MANIFEST, {"format": FORMAT, "tick": tick, "sha256": hashes})
+            manifest = {"format": FORMAT, "tick": tick, "sha256": hashes}
+            write_json(folder / _MANIFEST, manifest, self._guard)
         except Exception:
+            self._guard()
             shutil.rmtree(folder, ignore_errors=True)
             raise
         kept = [folder, *[each for each in older if (each / _MANIFEST).exists()][: keep - 1]]
         for each in self._newest_first():
             if each not in kept:
-                shutil.rmtree(each)
+                with writing(each, self._guard):
+                    shutil.rmtree(each)
 
     def latest(self) -> dict[str, bytes] | None:
         """The parts of the newest checkpoint that is whole."""
         for folder in self._newest_first():
             try:
                 return _read(folder)
-            except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+            except _TORN as error:
                 log.warning("passing over the torn checkpoint %s: %s", folder.name, error)
         return None
+
+    def at(self, tick: int) -> dict[str, bytes] | None:
+        """The parts of that tick's checkpoint, if it is there and whole."""
+        try:
+            return _read(self._folder_of(tick))
+        except _TORN:
+            return None
+
+    def _folder_of(self, tick: int) -> Path:
+        return self._path / f"tick-{tick:012d}"
 
     def _newest_first(self) -> list[Path]:
         return sorted(self._path.glob("tick-*"), reverse=True)

@@ -71,7 +71,8 @@ class DockerTestbed(Testbed):
             port = probe.getsockname()[1]
         url = f"http://{LOOPBACK}:{port}"
         self._http.base_url = httpx.URL(url)
-        run = ["--folder", self._inside, *(["--stay"] if launch.stay else [])]
+        run = ["--folder", self._inside, "--run-id", launch.folder.id]
+        run += ["--stay"] if launch.stay else []
         plugins = [f"{FILES}/{place}" for place in plugin_places(launch.plugins)]
         services = services_of(launch.folder.scenario, run, plugins, testbed=self.id)
         with _engine():

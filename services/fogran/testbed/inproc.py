@@ -1,5 +1,6 @@
 """Every node in this process. The same frames pass between them, by function call."""
 
+import secrets
 import threading
 import time
 from collections import deque
@@ -64,7 +65,7 @@ class InprocTestbed(Testbed):
         self._ended: Future[None] = Future()
 
     def start(self) -> None:
-        folder, access = self.launch.folder, Access()
+        folder, access = self.launch.folder, Access(testbed=secrets.token_hex(8))
         names = folder.scenario.node_names
         if self.launch.port is None:
             nodes = {name: hosted_node(name, access) for name in names}

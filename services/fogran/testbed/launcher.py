@@ -9,6 +9,7 @@ from pathlib import Path
 from fogran.errors import InputError, NodeError, suggestion
 from fogran.rest.answers import Status
 from fogran.storage.folder import RunFolder
+from fogran.wire.frames import EMULATOR
 
 STOP_DEADLINE_S = 8.0  # for the emulator's checkpoint; what is left then is killed
 _MAX_RESTARTS = 25  # of one node without a new checkpoint in between
@@ -49,6 +50,8 @@ class Testbed(ABC):
     def _count_restart(self, name: str, exit_code: int | None) -> None:
         """Raise for a node that keeps dying while the run gets no further."""
         folder = self.launch.folder
+        if name == EMULATOR:  # it is restarted by path
+            folder.require_present()
         progress = name, max(folder.path.glob("checkpoints/*"), default=None)
         self._restarts[progress] += 1
         if self._restarts[progress] > _MAX_RESTARTS and not folder.finished:

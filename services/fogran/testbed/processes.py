@@ -65,6 +65,7 @@ class ProcessTestbed(Testbed):
             launch.folder.path.absolute(),
             url_of(cloud),
             launch.stay,
+            run_id=launch.folder.id,
         )
         for name in self._services:
             self._spawn(name)

@@ -30,6 +30,7 @@ def serve_emulator(
     cloud_url: str,
     stay: bool,
     show_failure: bool = False,
+    run_id: str | None = None,
 ) -> None:
     """With `show_failure` a failed run stays online, since a restart would only fail again."""
     stopping = _on_termination()
@@ -38,7 +39,7 @@ def serve_emulator(
     host, port = host_and_port(cloud_url)
     with closing(Sockets(access.keys)) as sockets:
         hub = SocketHub(sockets, control, encrypted=access.keys is not None)
-        run = Run(RunFolder(folder), hub, access.testbed, Address(host=host, port=port))
+        run = Run(RunFolder(folder, run_id), hub, access.testbed, Address(host=host, port=port))
         log_to_stderr("emulator", lambda: run.schedule.tick)
         _on_termination(stopping, run.stop)
         if stopping.is_set():

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from fogran import __version__
 from fogran.errors import FogranError, InputError
 from fogran.experiments.sweep.workers import WorkerDied, train
-from fogran.storage.files import write_atomically, writing
+from fogran.storage.files import Guard, anywhere, write_atomically, writing
 from fogran.storage.folder import RunFolder
 
 try:
@@ -41,7 +41,7 @@ class RayWorkers:
     def train(self, folder: Path, deadline_s: float) -> None:
         run = RunFolder(folder)
         inputs = _packed(folder, [folder / "scenario.toml", *folder.glob("inputs/*")])
-        task = self._remote.remote(inputs, self._plugins, __version__)
+        task = self._remote.remote(inputs, self._plugins, __version__, run.id)
         self._under_way.add(task)
         try:
             given_up_s = time.monotonic() + deadline_s
@@ -57,7 +57,7 @@ class RayWorkers:
         finally:
             self._under_way.discard(task)
         with run.owned():
-            _unpack(results, folder)
+            _unpack(results, folder, run.require_present)
 
     def close(self) -> None:
         self._closed = True
@@ -82,7 +82,7 @@ def _connect(address: str) -> None:
         raise InputError(f"cannot join the Ray cluster at {address!r}: {reason}") from error
 
 
-def _train_remotely(inputs: Files, plugins: Files, release: str) -> Files:
+def _train_remotely(inputs: Files, plugins: Files, release: str, run_id: str) -> Files:
     from fogran.scenario.load import load
 
     if release != __version__:
@@ -92,7 +92,7 @@ def _train_remotely(inputs: Files, plugins: Files, release: str) -> Files:
         _unpack(inputs, scratch / "given")
         _unpack(plugins, scratch / "plugins")
         # Made anew, so that run.json names the packages that did the training.
-        run = RunFolder.create(scratch / "run", load(scratch / "given" / "scenario.toml"))
+        run = RunFolder.create(scratch / "run", load(scratch / "given" / "scenario.toml"), run_id)
         train(run.path, [scratch / "plugins" / path for path in plugins])
         return _packed(run.path, run.result_files())
 
@@ -101,9 +101,9 @@ def _packed(folder: Path, paths: Sequence[Path]) -> Files:
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 
 
-def _unpack(files: Mapping[str, bytes], folder: Path) -> None:
+def _unpack(files: Mapping[str, bytes], folder: Path, guard: Guard = anywhere) -> None:
     """The summary goes last: it marks a run as finished."""
     for name in sorted(files, key=lambda name: name == _SUMMARY):
-        with writing(folder / name):
+        with writing(folder / name, guard):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(folder / name, files[name])
+        write_atomically(folder / name, files[name], guard)
