@@ -17,7 +17,7 @@ PLACES = {
     "fogran.learning.optimiser": "Adam",
     "fogran.learning.replay": "replay",
     "fogran.learning": "the learner's other work: targets, loss, exploration",
-    "fogran.problems.association.policies.planner": "the `extended` observation's plans",
+    "fogran.problems.association.policies.plan": "the `extended` observation's plans",
     "fogran.model": "the rest of the world: draws, admission, observation",
     "fogran.wire.codec": "making, packing and unpacking tuples",
     "fogran.fap.t": "making, packing and unpacking tuples",

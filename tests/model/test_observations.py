@@ -1,6 +1,6 @@
 """What FAPs observe: its range, its rule, and what it is worth."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 import pytest
@@ -83,6 +83,40 @@ def test_a_fap_sees_nothing_of_other_faps_channel_vectors_but_its_trial():
     assert planned > 20
 
 
+def test_a_peers_directions_change_only_the_trial_and_the_sinrs_of_a_view():
+    scenario, snapshots, backhaul = world(network={"min_rate_bps": 0, "delay_limit_s": 3600})
+    turned = snapshots.channel.copy()
+    turned[:, 1] = turned[:, 1] * np.random.default_rng(0).choice([1, 1j, -1, -1j], (16, 20, 4))
+    views = []
+    for channel in snapshots.channel, turned:
+        episode = Episode(scenario, replace(snapshots, channel=channel), backhaul)
+        for _ in range(3):  # too few for a limit to bind, so both admit the same UEs
+            episode.step(episode.presented(episode.margin) > 1)
+        views.append(episode.views()[0])
+    before, after = views
+    changed = {
+        field.name
+        for field in fields(before)
+        if field.name != "trial"
+        and not np.array_equal(getattr(before, field.name), getattr(after, field.name))
+    }
+    assert changed == {"sinr"}
+    assert not np.allclose(before.trial.sinr, after.trial.sinr)
+
+
+@pytest.mark.parametrize("observation", ["paper", "extended"])
+def test_without_a_trial_only_its_features_change(observation):
+    train = {"observation": observation, "without": ["trial"]}
+    episodes = [Episode(*world(train=train, network={"trial": trial})) for trial in (True, False)]
+    while not episodes[0].done:
+        expected, seen = (episode.observe() for episode in episodes)
+        if observation == "paper":
+            expected[..., 3:] = 0
+        np.testing.assert_array_equal(seen, expected)
+        for episode in episodes:
+            episode.step(episode.presented(episode.margin) > 1)
+
+
 @pytest.mark.parametrize("group", ["margins", "outlook", "trial", "plan"])
 def test_a_group_that_is_left_out_is_zero(group):
     episode = Episode(*world(train={"without": [group]}))
@@ -97,7 +131,10 @@ def test_a_group_that_is_left_out_is_zero(group):
     } - {"power_price"}
 
 
-def test_the_plan_beats_the_best_baseline():
-    given = world(300)
+@pytest.mark.parametrize("trial", [True, False])
+def test_the_plan_beats_the_best_baseline(trial, monkeypatch):
+    if not trial:
+        monkeypatch.delattr(Episode, "trial")
+    given = world(300, network={"trial": trial})
     served = {name: play(*given, name).totals.served.mean() for name in ("planner", "lookahead")}
     assert served["planner"] > served["lookahead"] + 0.5

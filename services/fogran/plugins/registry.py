@@ -18,9 +18,9 @@ Part = TypeVar("Part")
 _ASSOCIATION = "fogran.problems.association"
 _HOMES = {
     "problem": ["fogran.problems.built_in"],
-    "policy": [f"{_ASSOCIATION}.policies.baselines", f"{_ASSOCIATION}.features.extended"],
+    "policy": [f"{_ASSOCIATION}.policies.baselines", f"{_ASSOCIATION}.policies.planner"],
     "reward": [f"{_ASSOCIATION}.game.rewards"],
-    "observation": [f"{_ASSOCIATION}.features.paper"],
+    "observation": [f"{_ASSOCIATION}.features.paper", f"{_ASSOCIATION}.features.extended"],
     "cache": ["fogran.model.caches"],
     "strategy": ["fogran.learning.sharing"],
     "learner": [f"{_ASSOCIATION}.agents.build"],

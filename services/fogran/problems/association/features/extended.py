@@ -1,32 +1,24 @@
-"""The `extended` observation. docs/learning.md explains each feature.
-
-FAP j's features come from its own channels and UEs, its trial, the strengths that UEs report, the
-cache directory and the fog's totals: never from another FAP's vote or channel vectors.
-"""
-
-from typing import TYPE_CHECKING
+"""The `extended` observation. docs/learning.md explains each feature."""
 
 import numpy as np
 
 from fogran.arrays import Array
 from fogran.plugins import register
-from fogran.problems.association.game.physics import NONE
-from fogran.problems.association.policies.outlook import Outlook, Reports, outlook, reports
-from fogran.problems.association.policies.planner import (
+from fogran.problems.association.game.view import OwnTrial, View
+from fogran.problems.association.policies.outlook import Outlook, link_estimates, outlook
+from fogran.problems.association.policies.plan import (
     CHANCE,
     HARM,
     RISK,
     SCORE,
     SIZE,
     VALUE,
-    audible,
     plan,
+    within_reach,
 )
+from fogran.problems.association.settings.training import Training
 
-if TYPE_CHECKING:
-    from fogran.problems.association.game.episode import Episode, Trial
-
-Features = dict[str, Array | float]  # each broadcasts to [N, J]
+Features = dict[str, Array | float]  # each broadcasts to [N]
 
 GROUPS = {
     "shortlist": ("candidate",),  # first, where learners look for it
@@ -46,123 +38,101 @@ GROUPS = {
     ),
 }
 AMPLE = 100.0  # a slack of 20 dB: where the scale of slacks and margins ends
-WORTH_A_VOTE = 0.04  # in UEs; fitted with the plan's weights
 
 
 class ExtendedObservation:
     features = tuple(name for group in GROUPS.values() for name in group)
 
-    def __call__(self, episode: "Episode") -> Array:
-        known, without = _known(episode), episode.scenario.train.without
-        view = outlook(episode, known)
-        values, candidate = _state(episode), audible(episode, known)
-        if "margins" not in without:
-            values |= _margins(episode, known)
-        if "outlook" not in without:
-            values |= _outlook(episode, known, view)
-        if "trial" not in without:
-            trial = episode.trial()
-            values |= _trial(episode, trial, known)
-            candidate &= trial.refusal == NONE
-            if "plan" not in without:  # a plan starts from the trial
-                values |= _plan(episode, plan(episode, trial, known, view, candidate))
+    def from_view(self, view: View, train: Training) -> Array:
+        """float32 [N, D], within ±1. Without a trial, the groups `trial` and `plan` are 0."""
+        ahead = outlook(view, np.ones(view.lanes, bool))
+        values, candidate = _state(view), within_reach(view)
+        if "margins" not in train.without:
+            values |= _margins(view)
+        if "outlook" not in train.without:
+            values |= _outlook(view, ahead)
+        if view.trial and "trial" not in train.without:
+            values |= _trial(view, view.trial)
+            candidate &= view.trial.feasible
+            if "plan" not in train.without:
+                values |= _plan(view, plan(view, ahead, candidate))
         values["candidate"] = 2 * candidate - 1
-        observation = np.empty((len(self.features), episode.lanes, episode.faps), np.float32)
-        for row, name in zip(observation, self.features, strict=True):
-            row[...] = values.get(name, 0)
-        return observation.clip(-1, 1).transpose(2, 1, 0)
+        observation = np.empty((view.lanes, len(self.features)), np.float32)
+        for column, name in zip(observation.T, self.features, strict=True):
+            column[...] = values.get(name, 0)
+        return observation.clip(-1, 1)
 
 
-@register("policy", "planner")
-def planner(episode: "Episode", rng: np.random.Generator) -> Array:
-    """Vote as the plan advises, with no learning: it shows what the features alone are worth."""
-    known, trial = _known(episode), episode.trial()
-    candidate = audible(episode, known) & (trial.refusal == NONE)
-    report = plan(episode, trial, known, outlook(episode, known), candidate)
-    return report[:, :, 1, VALUE] - report[:, :, 0, VALUE] > WORTH_A_VOTE
+register("observation", "extended")(ExtendedObservation())
 
 
-def _known(episode: "Episode") -> Reports:
-    if "reports" not in episode.memo:
-        episode.memo["reports"] = reports(episode)
-    return episode.memo["reports"]
-
-
-def _state(episode: "Episode") -> Features:
-    fetch_w = episode.presented(episode.fetch.power_w)
+def _state(view: View) -> Features:
     return {
-        "t": 2 * episode.t / episode.ues - 1,
-        "load": 2 * episode.load / episode.antennas - 1,
-        "served": _share_of_room(episode, episode.totals.served),
-        "fetch_power": 4 * fetch_w / episode.scenario.network.power_limit_w,
+        "t": 2 * view.t / view.ues - 1,
+        "load": 2 * view.load / view.antennas[view.fap] - 1,
+        "served": 2 * view.served.sum(axis=1) / _room(view) - 1,
+        "fetch_power": 4 * view.presented(view.fetch_power_w) / view.power_limit_w,
     }
 
 
-def _margins(episode: "Episode", known: Reports) -> Features:
-    if "promise_by_step" not in episode.memo:  # with four empty steps after the end
-        by_step = np.take_along_axis(known.promise, episode.order[:, None], axis=2)
-        episode.memo["promise_by_step"] = np.pad(
-            by_step.astype(np.float32), [(0, 0), (0, 0), (0, 4)]
-        )
-    later = np.sort(episode.memo["promise_by_step"][:, :, episode.t + 1 :], axis=2)
-    newest = np.take_along_axis(episode.members, episode.load[..., None] - 1, axis=2)
-    last = np.take_along_axis(known.promise, newest, axis=2)
-    promise = episode.presented(known.promise)
+def _margins(view: View) -> Features:
+    links, antennas = link_estimates(view), view.antennas[view.fap]
+    if "quality_by_step" not in view.memo:  # with four empty steps after the end
+        by_step = np.take_along_axis(links.own.quality, view.order, axis=1)
+        view.memo["quality_by_step"] = np.pad(by_step.astype(np.float32), [(0, 0), (0, 4)])
+    later = 2 * np.sort(view.memo["quality_by_step"][:, view.t + 1 :], axis=1)[:, -4:] - 1
+    would_drop = links.own.quality[np.arange(view.lanes), view.members[:, antennas - 1]]
     return {
-        "margin": _decibels(episode.presented(episode.margin)),
-        "contest": 2 * promise.max(axis=1, keepdims=True) - 1,
-        **{f"next_{rank}": 2 * later[:, :, -rank] - 1 for rank in range(1, 5)},
-        "last_own": np.where(episode.load == episode.antennas, last[..., 0], -1),
+        "margin": _decibels(view.margin),
+        "contest": 2 * view.presented(links.top_quality) - 1,
+        **{f"next_{rank}": later[:, -rank] for rank in range(1, 5)},
+        "last_own": np.where(view.load == antennas, would_drop, -1),
     }
 
 
-def _outlook(episode: "Episode", known: Reports, view: Outlook) -> Features:
-    limit_w, ue = episode.scenario.network.power_limit_w, episode.ue[:, None]
-    ours = np.take_along_axis(known.owner, ue, axis=1) == np.arange(episode.faps)
+def _outlook(view: View, ahead: Outlook) -> Features:
+    ours = view.presented(link_estimates(view).best_fap) == view.fap
     return {
-        "budget": 2 * view.budget_w[:, None] / limit_w - 1,
-        "power_price": 0.15 * limit_w * view.price[:, None],
-        "likely": np.take_along_axis(view.likely, ue, axis=1) * (2 * ours - 1),
-        "more_own": 2 * view.more / episode.antennas - 1,
-        "more_all": _share_of_room(episode, view.expected),
+        "budget": 2 * ahead.budget_w / view.power_limit_w - 1,
+        "power_price": 0.15 * view.power_limit_w * ahead.price_per_w,
+        "likely": view.presented(ahead.likely) * (2 * ours - 1),
+        "more_own": 2 * ahead.likely_per_fap[:, view.fap] / view.antennas[view.fap] - 1,
+        "more_all": 2 * ahead.expected_ues / _room(view) - 1,
     }
 
 
-def _trial(episode: "Episode", trial: "Trial", known: Reports) -> Features:
-    slack = np.where(trial.served, trial.sinr / known.needed_sinr, AMPLE)
-    presented = episode.presented(slack)
-    slack[np.arange(episode.lanes), :, episode.ue] = AMPLE
-    own = episode.association
+def _trial(view: View, trial: OwnTrial) -> Features:
+    slack = np.where(trial.served, trial.sinr / link_estimates(view).own.needed_sinr, AMPLE)
+    presented = view.presented(slack)
+    slack[np.arange(view.lanes), view.ue] = AMPLE
+    own = view.own
     return {
-        "feasible": 2 * (trial.refusal == NONE) - 1,
+        "feasible": 2 * trial.feasible - 1,
         "slack": _decibels(presented),
-        "worst_own_slack": _decibels(np.where(own, slack, AMPLE).min(axis=2)),
-        "worst_other_slack": _decibels(np.where(own, AMPLE, slack).min(axis=2)),
-        "tightness": 6 * (trial.served / (1 + slack)).sum(axis=2) / _room(episode) - 1,
+        "worst_own_slack": _decibels(np.where(own, slack, AMPLE).min(axis=1)),
+        "worst_other_slack": _decibels(np.where(own, AMPLE, slack).min(axis=1)),
+        "tightness": 6 * (trial.served / (1 + slack)).sum(axis=1) / _room(view) - 1,
     }
 
 
-def _plan(episode: "Episode", report: Array) -> Features:
-    no, yes = report[:, :, 0], report[:, :, 1]
+def _plan(view: View, planned: Array) -> Features:
+    no, yes, antennas = planned[:, 0], planned[:, 1], view.antennas[view.fap]
     gain = yes - no
     return {
-        "plan_gain": np.tanh(3 * gain[..., VALUE]),
-        "gain_now": gain[..., SCORE],
-        "size_gain": gain[..., SIZE],
-        "harm": 4 * gain[..., HARM],
-        "plan_value": yes[..., VALUE] / episode.antennas,
-        "size_without": no[..., SIZE] / episode.antennas,
-        "chance": yes[..., CHANCE],
-        "risk": yes[..., RISK],
+        "plan_gain": np.tanh(3 * gain[:, VALUE]),
+        "gain_now": gain[:, SCORE],
+        "size_gain": gain[:, SIZE],
+        "harm": 4 * gain[:, HARM],
+        "plan_value": yes[:, VALUE] / antennas,
+        "size_without": no[:, SIZE] / antennas,
+        "chance": yes[:, CHANCE],
+        "risk": yes[:, RISK],
     }
 
 
-def _room(episode: "Episode") -> int:
-    return min(int(episode.antennas.sum()), episode.ues)
-
-
-def _share_of_room(episode: "Episode", ues: Array) -> Array:
-    return 2 * ues[:, None] / _room(episode) - 1
+def _room(view: View) -> int:
+    """The most UEs that the fog could serve."""
+    return min(int(view.antennas.sum()), view.ues)
 
 
 def _decibels(ratio: Array) -> Array:

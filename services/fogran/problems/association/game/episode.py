@@ -166,6 +166,9 @@ class Episode:
         shape = self.faps, self.lanes, len(self._observation.features)
         if self.done:
             return np.zeros(shape, np.float32)
+        if hasattr(self._observation, "from_view"):
+            train = self.scenario.train
+            return np.stack([self._observation.from_view(view, train) for view in self.views()])
         name = f"observation {self.scenario.train.observation!r}"
         return _checked(name, self._observation(self), shape, np.float32)
 

@@ -1,18 +1,14 @@
 """Rewards. Each is called after a step and gives [N], the same for every FAP."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from fogran.arrays import Array
 from fogran.plugins import register
-
-if TYPE_CHECKING:
-    from fogran.problems.association.game.episode import Episode
+from fogran.problems.association.game.episode import Episode
 
 
 @register("reward", "paper")
-def paper(episode: "Episode") -> Array:
+def paper(episode: Episode) -> Array:
     """Eq. 17 with r_min = 0: power and delay are charged at every step, UEs paid at the last."""
     totals = episode.totals
     cost = totals.power_w / episode.scenario.network.power_limit_w + totals.delay_share
@@ -20,7 +16,7 @@ def paper(episode: "Episode") -> Array:
 
 
 @register("reward", "gain")
-def gain(episode: "Episode") -> Array:
+def gain(episode: Episode) -> Array:
     """The change in served UEs, less the weighted changes in power and delay."""
     now, before, scenario = episode.totals, episode.previous, episode.scenario
     power = (now.power_w - before.power_w) / scenario.network.power_limit_w

@@ -93,10 +93,19 @@ class View:
         return self.loads[:, self.fap]
 
     @property
+    def own(self) -> Array:
+        """bool [N, K]: the UEs that this FAP serves."""
+        own = np.zeros((self.lanes, self.ues), bool)
+        lane, slot = np.nonzero(np.arange(self.members.shape[1]) < self.load[:, None])
+        own[lane, self.members[lane, slot]] = True
+        return own
+
+    @property
     def margin(self) -> Array:
         """[N]: this FAP's strength at the presented UE, over that of the best other FAP."""
         strength = self.strength[np.arange(self.lanes), :, self.ue]
-        return margins(strength)[:, self.fap]
+        others = np.delete(strength, self.fap, axis=1).max(axis=1, initial=NO_STRENGTH)
+        return strength[:, self.fap] / others
 
     @property
     def fetch_delay_s(self) -> Array:
@@ -110,7 +119,7 @@ class View:
 
     def presented(self, values: Array) -> Array:
         """[N, K, ...] -> [N, ...]: the values of the UE now presented."""
-        return values[np.arange(self.lanes), self.ue]
+        return values[np.arange(self.lanes), self.order[:, self.t]]
 
 
 def margins(strength: Array) -> Array:

@@ -1,41 +1,37 @@
 """Hand-written voting rules. Each gives bool [N, J] for the UE now presented."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from numpy.random import Generator
 
 from fogran.arrays import Array
 from fogran.model.radio.precoding import kernel, radiate
 from fogran.plugins import register
-
-if TYPE_CHECKING:
-    from fogran.problems.association.game.episode import Episode
+from fogran.problems.association.game.episode import Episode
 
 BASELINES = ("random", "sumrate-greedy", "cache-greedy", "max-snr", "strongest-fap", "lookahead")
 
 
 @register("policy", "random")
-def random(episode: "Episode", rng: Generator) -> Array:
+def random(episode: Episode, rng: Generator) -> Array:
     """A fair coin."""
     return rng.random((episode.lanes, episode.faps)) < 0.5
 
 
 @register("policy", "max-snr")
-def max_snr(episode: "Episode", rng: Generator) -> Array:
+def max_snr(episode: Episode, rng: Generator) -> Array:
     """The UE is among the FAP's M strongest of all K."""
     stronger = episode.strength > episode.presented(episode.strength)[..., None]
     return stronger.sum(axis=2) < episode.antennas
 
 
 @register("policy", "cache-greedy")
-def cache_greedy(episode: "Episode", rng: Generator) -> Array:
+def cache_greedy(episode: Episode, rng: Generator) -> Array:
     """Algorithm 2: the FAP has room and caches the file."""
     return (episode.load < episode.antennas) & episode.presented(episode.snapshots.holds)
 
 
 @register("policy", "sumrate-greedy")
-def sumrate_greedy(episode: "Episode", rng: Generator) -> Array:
+def sumrate_greedy(episode: Episode, rng: Generator) -> Array:
     """Algorithm 3: with room, and alone in the fog, the UE beats the minimum and the sum rises."""
     radio, channel = episode.scenario.radio, episode.snapshots.channel
     (lanes, faps, slots), room = episode.members.shape, episode.load < episode.antennas
@@ -92,13 +88,13 @@ def _sinr_alone(
 
 
 @register("policy", "strongest-fap")
-def strongest_fap(episode: "Episode", rng: Generator) -> Array:
+def strongest_fap(episode: Episode, rng: Generator) -> Array:
     """The FAP has room and is the UE's strongest."""
     return (episode.load < episode.antennas) & (episode.presented(episode.margin) > 1)
 
 
 @register("policy", "lookahead")
-def lookahead(episode: "Episode", rng: Generator) -> Array:
+def lookahead(episode: Episode, rng: Generator) -> Array:
     """As `strongest-fap`, and fewer later UEs have a larger margin than there are free antennas."""
     margin = episode.presented(episode.margin)
     later = np.take_along_axis(episode.margin, episode.order[:, None, episode.t + 1 :], axis=2)

@@ -1,78 +1,99 @@
-"""What every FAP can expect of the rest of an episode, from what they all know.
+"""What a FAP can expect of the rest of an episode, from what all FAPs know.
 
 That is the strengths that UEs report, the cache directory, the requests and who is served.
-No channel vector is read here. These are estimates that feed observations, never the physics.
+No channel vector is read here. These are estimates for features and votes, never for the physics.
 """
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fogran.arrays import Array
 from fogran.model.radio.precoding import inner, kernel
+from fogran.problems.association.game.view import View
 
-if TYPE_CHECKING:
-    from fogran.problems.association.game.episode import Episode
-
-RIVALRY = 0.7  # a UE's promise is ½ when its FAP is heard at this share of the others' power
+# Both were fitted on training snapshots of the reference network.
+EVEN_ODDS_RATIO = 0.7  # ρ in `link_estimates`
 SPENT_SHARE = 0.55  # of the likely UEs' fetch power: many of them will not be admitted
 PRICE_HALVINGS = 6
 
 
-class Reports(NamedTuple):
-    """Tables that hold for as long as the backhaul does."""
+class LinkEstimates(NamedTuple):
+    """One FAP's link to each UE. Every array is [N, K]."""
 
-    heard_w: Array  # [N, J, K]: the mean power at UE k of FAP j's beams to others, P |h|² / M
-    needed_sinr: Array  # [N, J, K]: to meet both the minimum rate and the delay limit
-    promise: Array  # [N, J, K]: a rough chance, from 0 to 1, that the pair would be admitted
-    fetch_w: Array  # [N, J, K]
-    owner: Array  # [N, K]: the FAP that the UE hears best
-    step: Array  # [N, K]: when the UE is presented
+    received_w: Array
+    needed_sinr: Array
+    quality: Array
+    fetch_power_w: Array
+
+
+class Estimates(NamedTuple):
+    """Tables that hold for an episode, unless the backhaul changes."""
+
+    own: LinkEstimates  # from this FAP
+    best: LinkEstimates  # from each UE's `best_fap`
+    best_fap: Array  # int [N, K]: the FAP from which the UE receives the most power
+    top_quality: Array  # [N, K]: the highest quality of any FAP's link to the UE
+    step: Array  # int [N, K]: when the UE is presented
 
 
 class Outlook(NamedTuple):
-    """If each FAP took its most promising UEs among those still to come, this one included."""
+    """The *likely* UEs: those still to come, this one included, that fit the antennas and power."""
 
-    free: Array  # [N, J]: antennas less the served UEs that hear this FAP best
+    free: Array  # int [N, J]: antennas, less the served UEs whose best FAP this is
     budget_w: Array  # [N]: power left for fetches once every FAP transmits
-    price: Array  # [N]: in UEs per watt, at which the likely UEs fit the budget
+    price_per_w: Array  # [N]: in UEs, at which the likely UEs fit the budget
     likely: Array  # bool [N, K]
-    more: Array  # [N, J]: how many likely UEs each FAP has
-    expected: Array  # [N]: the sum of their promise
+    likely_per_fap: Array  # int [N, J]
+    expected_ues: Array  # [N]: the sum of their links' qualities
 
 
-def reports(episode: "Episode") -> Reports:
-    radio, snapshots = episode.scenario.radio, episode.snapshots
-    heard_w = episode.strength * (episode.transmit_w / episode.antennas)[:, None]
-    total_w = heard_w.sum(axis=1) + radio.noise_w
-    air_s = np.maximum(snapshots.delay_limit_s[:, None] - episode.fetch.delay_s, 1e-12)
-    rate_bps = np.maximum(
-        snapshots.size_bits[:, None] / air_s, episode.scenario.network.min_rate_bps
-    )
-    needed_sinr = np.exp2((rate_bps / radio.bandwidth_hz).clip(1e-3, 60)) - 1
-    others_w = np.maximum(total_w[:, None] - heard_w, radio.noise_w)
-    promise = heard_w / (heard_w + RIVALRY * others_w * needed_sinr)
-    owner, step = heard_w.argmax(axis=1), np.argsort(episode.order, axis=1)
-    tables = heard_w, needed_sinr, promise, episode.fetch.power_w, owner, step
-    return Reports._make(map(np.ascontiguousarray, tables))
+def link_estimates(view: View) -> Estimates:
+    """For FAP j and UE k, with a file of b bits and a bandwidth of B:
+
+        received_w   R = P_j |h_jk|² / M_j, the mean power of a beam that is aimed elsewhere
+        needed_sinr  γ = 2^(r / B) − 1, for r = max(minimum rate, b / (delay limit − fetch delay))
+        quality      q = R / (R + ρ γ (noise + the other FAPs' R))
+
+    The quality runs from 0 to 1, and is a rough chance that the pair would be admitted.
+    """
+    if "link_estimates" not in view.memo:
+        received_w = view.strength * (view.transmit_w / view.antennas)[:, None]
+        total_w = received_w.sum(axis=1) + view.noise_w
+        air_s = np.maximum(view.delay_limit_s[:, None] - view.fog_fetch_delay_s, 1e-12)
+        rate_bps = np.maximum(view.size_bits[:, None] / air_s, view.min_rate_bps)
+        needed_sinr = np.exp2((rate_bps / view.bandwidth_hz).clip(1e-3, 60)) - 1
+        others_w = np.maximum(total_w[:, None] - received_w, view.noise_w)
+        quality = received_w / (received_w + EVEN_ODDS_RATIO * others_w * needed_sinr)
+        tables = received_w, needed_sinr, quality, view.fog_fetch_power_w
+        best_fap = received_w.argmax(axis=1)
+        best = np.arange(view.lanes)[:, None], best_fap, np.arange(view.ues)
+        view.memo["link_estimates"] = Estimates(
+            LinkEstimates._make(table[:, view.fap].copy() for table in tables),
+            LinkEstimates._make(table[best] for table in tables),
+            best_fap,
+            quality.max(axis=1),
+            np.argsort(view.order, axis=1),
+        )
+    return view.memo["link_estimates"]
 
 
-def outlook(episode: "Episode", known: Reports) -> Outlook:
-    lanes, faps = episode.lanes, episode.faps
-    cell = (np.arange(lanes)[:, None] * faps + known.owner)[episode.served]
+def outlook(view: View, wanted: Array) -> Outlook:
+    """The likely UEs are worked out only in the lanes that are `wanted`, bool [N]."""
+    lanes, faps, links = view.lanes, view.faps, link_estimates(view)
+    cell = (np.arange(lanes)[:, None] * faps + links.best_fap)[view.served]
     taken = np.bincount(cell, minlength=lanes * faps).reshape(lanes, faps)
-    idle_w = ((taken == 0) * episode.transmit_w * episode.backhaul.up).sum(axis=1)
-    budget_w = episode.scenario.network.power_limit_w - episode.totals.power_w - idle_w
-    view = Outlook(
-        episode.antennas - taken,
-        budget_w,
+    idle_w = ((taken == 0) * view.transmit_w * view.up).sum(axis=1)
+    ahead = Outlook(
+        view.antennas - taken,
+        view.power_limit_w - view.power_w - idle_w,
         np.zeros(lanes),
-        np.zeros((lanes, episode.ues), bool),
+        np.zeros((lanes, view.ues), bool),
         np.zeros((lanes, faps), np.int64),
         np.zeros(lanes),
     )
-    _set_prices(known, episode.t, view, np.zeros(episode.ues))
-    return view
+    _set_prices(links, view.t, wanted, ahead, np.zeros(view.ues))
+    return ahead
 
 
 @inner
@@ -88,41 +109,45 @@ def take_best(worth: Array) -> int:
 
 
 @kernel
-def _set_prices(known: Reports, t: int, view: Outlook, worth: Array) -> None:
-    """Bisect for the lowest price of power at which the likely UEs fit the budget."""
-    free, budget_w, price, likely, more, expected = view
-    for lane in range(len(price)):
+def _set_prices(links: Estimates, t: int, wanted: Array, ahead: Outlook, worth: Array) -> None:
+    """Bisect for the lowest price of power at which the likely UEs fit the budget.
+
+    At a given price, each UE's best FAP takes it in the order of quality − price · fetch power,
+    while that is positive and the FAP has a free antenna.
+    """
+    free, budget_w, price_per_w, likely, likely_per_fap, expected_ues = ahead
+    quality, fetch_power_w = links.best.quality, links.best.fetch_power_w
+    for lane in range(len(wanted)):
         low, high = 0.0, 0.0
-        for attempt in range(PRICE_HALVINGS + 2):
-            price[lane] = (low + high) / 2 if attempt <= PRICE_HALVINGS else high
+        for attempt in range(PRICE_HALVINGS + 2 if wanted[lane] else 0):
+            price_per_w[lane] = (low + high) / 2 if attempt <= PRICE_HALVINGS else high
             cheapest_w = np.inf
             for ue in range(len(worth)):
-                owner = known.owner[lane, ue]
-                cost_w = known.fetch_w[lane, owner, ue]
-                net = known.promise[lane, owner, ue] - price[lane] * cost_w
-                worth[ue] = net if known.step[lane, ue] >= t else 0.0
+                cost_w = fetch_power_w[lane, ue]
+                net = quality[lane, ue] - price_per_w[lane] * cost_w
+                worth[ue] = net if links.step[lane, ue] >= t else 0.0
                 likely[lane, ue] = False
                 if 0 < cost_w < cheapest_w:
                     cheapest_w = cost_w
-            for fap in range(more.shape[1]):
-                more[lane, fap] = 0
-            spent_w = expected[lane] = 0.0
+            for fap in range(free.shape[1]):
+                likely_per_fap[lane, fap] = 0
+            spent_w = expected_ues[lane] = 0.0
             for _ in range(len(worth)):
                 ue = take_best(worth)
                 if ue < 0:
                     break
-                owner = known.owner[lane, ue]
-                if more[lane, owner] < free[lane, owner]:
+                fap = links.best_fap[lane, ue]
+                if likely_per_fap[lane, fap] < free[lane, fap]:
                     likely[lane, ue] = True
-                    more[lane, owner] += 1
-                    spent_w += known.fetch_w[lane, owner, ue]
-                    expected[lane] += known.promise[lane, owner, ue]
+                    likely_per_fap[lane, fap] += 1
+                    spent_w += fetch_power_w[lane, ue]
+                    expected_ues[lane] += quality[lane, ue]
             fits = SPENT_SHARE * spent_w <= max(budget_w[lane], 0.0)
             if attempt == 0:
                 if fits:
                     break
                 high = 1 / cheapest_w  # no fetch is worth this price
             elif fits:
-                high = price[lane]
+                high = price_per_w[lane]
             else:
-                low = price[lane]
+                low = price_per_w[lane]
