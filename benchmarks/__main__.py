@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_info
 from benchmarks.tables import rendered, rewritten
 
 # Timed by the CPU clock, in one process. The others go by the wall, and need a quiet machine.
-SINGLE = ("training", "quality", "world", "mesh", "ledger", "growth", "profile")
+SINGLE = ("training", "world", "mesh", "ledger", "growth", "profile")
 QUIET = ("modes", "scale", "startup", "features")
 GROUPS = {"all": SINGLE + QUIET, "single": SINGLE, "quiet": QUIET, "none": ()}
 HERE = Path(__file__).parent
@@ -25,7 +25,7 @@ PACKAGES = {"fogran", "torch", "numpy", "numba", "pyzmq", "stable_baselines3", "
 
 def main():
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
-    known = [*GROUPS, *SINGLE, *QUIET, "tuning"]
+    known = [*GROUPS, *SINGLE, *QUIET]
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(known)} (default: all)")
     parser.add_argument("--json", type=Path, help="also save this run's figures here")
     parser.add_argument(
@@ -68,7 +68,7 @@ def about(load, took_s):
 
 def publish(new):
     results = (json.loads(PUBLISHED.read_text()) if PUBLISHED.exists() else {}) | new
-    results = {part: results[part] for part in (*GROUPS["all"], "tuning") if part in results}
+    results = {part: results[part] for part in GROUPS["all"] if part in results}
     save(PUBLISHED, results)
     MANUAL.write_text(rewritten(MANUAL.read_text(), rendered(results)))
 

@@ -58,13 +58,3 @@ def defined_mean(values: ArrayLike) -> float:
     sample = np.asarray(values, np.float64)
     sample = sample[np.isfinite(sample)]
     return float(sample.mean()) if len(sample) else math.nan
-
-
-def share_of_optimum(scores: Scores, policy: str) -> float | None:
-    """On the snapshots that were solved exactly."""
-    # The optimum of the subchannel problem maximises a rate, and not the share of successes.
-    measure = "served" if "served" in scores["optimal"] else "mean_rate_bps"
-    best, ours = scores["optimal"][measure], scores[policy][measure]
-    paired = min(len(best), len(ours))
-    total = best[:paired].sum()
-    return float(ours[:paired].sum() / total) if total else None

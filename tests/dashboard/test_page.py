@@ -95,7 +95,8 @@ def test_the_figures_are_those_of_the_rest_api(page, testbed, paused):
     visit(page, "overhead")
     expect(tile(page, "Tuples sent")).to_have_text(f"{overhead['tuples_sent']:,}")
     expect(tile(page, "Exchange now")).to_have_text("0 B/s")
-    assert overhead["paper"]["bytes_per_step"] == shown(tile(page, "The paper's cost").inner_text())
+    reference = tile(page, "The paper's reference").inner_text()
+    assert overhead["paper"]["bytes_per_step"] == shown(reference)
     totals = {row[0].replace(" ", "_"): shown(row[2]) for row in rows(card(page, "By kind"))}
     assert totals.keys() == overhead["kinds"].keys()
     for name in totals.keys() - {"management"}:  # probes go on during a pause

@@ -139,6 +139,7 @@ def test_each_refusal_has_its_cause():
             "sum_rate_bps": 2 * rate_bps,
             "fairness": 1,
             "cache_hit_share": 1,
+            "request_hit_share": given.holds[0, 0].mean(),
             **{f"refused_{cause}": count for cause, count in refused.items()},
         }
     )

@@ -32,7 +32,7 @@ def evaluate(
     """Score one policy."""
     import numpy as np
 
-    from fogran.cli.display import say, show_scores
+    from fogran.cli.display import say
     from fogran.experiments import evaluate as experiment
     from fogran.plugins import load_files
     from fogran.scenario.load import parse_settings
@@ -55,7 +55,8 @@ def evaluate(
     if as_json:
         print(json.dumps(summary))
         return
-    show_scores({policy: result.measures}, result.dependence)
+    board = scoreboard_of(result.scenario)
+    show_table(Standings(board, {policy: result.measures}, result.dependence).table())
     if "note" in summary:
         say(f"{policy} is {summary['note']}.")
 

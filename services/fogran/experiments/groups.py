@@ -1,39 +1,46 @@
 """Runs that differ only in their seed, and the figures that sum them up."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from fogran.arrays import LEARNER
-from fogran.experiments.tables import Cell, Column, Table
-from fogran.statistics import Estimate, estimate, share_of_optimum
+from fogran.columns import NOT_NEGATIVE, SHARE, Cell, Column
+from fogran.experiments.standings import CENTRAL_NOTE, OPTIMAL, OPTIMUM_SHARE, Standings, marked
+from fogran.experiments.tables import Table
+from fogran.plugins import lookup, names
+from fogran.problems.scoreboard import Scoreboard, scoreboard_of
+from fogran.statistics import Estimate, estimate
 from fogran.storage.folder import RunFolder
 
+TRAINING_BYTES = Column(
+    "wire_bytes_per_step", "training bytes a step", decimals=1, bounds=NOT_NEGATIVE
+)
+DECISION_BYTES = Column(
+    "decision_bytes_per_step", "bytes a decision once trained", decimals=1, bounds=NOT_NEGATIVE
+)
+USABLE_SHARE = Column("usable_tuples_share", "of usable tuples sent, %", 100, 1, bounds=SHARE)
+# What a run of any problem may have.
+_COMMON = (
+    *(OPTIMUM_SHARE, TRAINING_BYTES, DECISION_BYTES, USABLE_SHARE),
+    Column("payload_bytes_per_step", "payload bytes a step", decimals=1, bounds=NOT_NEGATIVE),
+    Column("tuples_per_step", "tuples a step", bounds=NOT_NEGATIVE),
+    Column("steps", decimals=0, bounds=NOT_NEGATIVE),
+    Column("updates", decimals=0, bounds=NOT_NEGATIVE),
+    Column("reward"),
+    Column("loss", decimals=3),
+    Column("exploration", bounds=NOT_NEGATIVE),
+)
+# For the studies, which know their problem.
 COLUMNS = {
     column.key: column
-    for column in (
-        Column("served", "UEs served"),
-        Column("success", "success, %", 100),
-        Column("mean_rate_bps", "mean rate, Mb/s", 1e-6),
-        Column("optimum_share", "of optimum, %", 100, 1),
-        Column("steps_to_99", "steps to 99%", decimals=0),
-        Column("power_per_ue_w", "power per UE, W", decimals=1),
-        Column("delay_s", "delay, ms", 1e3, 1),
-        Column("sum_rate_bps", "sum rate, Mb/s", 1e-6, 0),
-        Column("fairness", "Jain's index"),
-        Column("cache_hit_share", "cache hits, %", 100, 1),
-        Column("wire_bytes_per_step", "wire bytes a step", decimals=1),
-        Column("tuples_per_step", "tuples a step"),
-        Column("updates", "updates", decimals=0),
-    )
+    for name in names("problem")
+    for column in (*_COMMON, *lookup("problem", name).scoreboard.columns.values())
 }
-_SHOWN = (
-    *("served", "success", "mean_rate_bps", "optimum_share", "steps_to_99", "power_per_ue_w"),
-    *("delay_s", "wire_bytes_per_step"),
-)
+_MAIN_SHOWN = 3  # a row with more intervals would not fit a page
 OVER_SEEDS = "Means over training seeds, with Student's 95% interval over them."
 Figure = str | Callable[[RunFolder], float | None]  # a key of `figures_of`, or a run's function
 
@@ -44,6 +51,19 @@ class Group:
     runs: Sequence[RunFolder]  # finished ones, in the order of their seeds
     variant: str = ""
     point: dict[str, Any] = field(default_factory=dict)  # its place in a sweep's grid
+
+    @cached_property
+    def standings(self) -> list[Standings]:
+        return [Standings.of(run) for run in self.runs]
+
+    @property
+    def central(self) -> bool:
+        return any(LEARNER in run.summary.get("central", ()) for run in self.runs)
+
+    @property
+    def name(self) -> str:
+        """The label as tables and figures show it."""
+        return marked(self.label, self.central)
 
     @cached_property
     def figures(self) -> list[dict[str, float | None]]:
@@ -69,46 +89,51 @@ class Group:
         return estimate(differences if np.isfinite(differences).all() else [])
 
 
-def headline(run: RunFolder) -> str:
-    return "served" if run.summary["problem"] == "association" else "success"
+def board_of(groups: Sequence[Group]) -> Scoreboard:
+    """For groups of one problem, with the figures that all problems share."""
+    board = scoreboard_of(*(group.runs[0].scenario for group in groups if group.runs))
+    common = (column for column in _COMMON if column.key not in board.columns)
+    return replace(board, others=(*board.others, *common))
 
 
 def figures_of(run: RunFolder) -> dict[str, float | None]:
-    """The trained policy's measures, and what training cost."""
-    summary = run.summary
+    """The trained policy's measures, and what it cost to train and to use."""
+    summary, exchange = run.summary, run.summary["exchange"]
     figures = {name: each["mean"] for name, each in summary["policies"][LEARNER].items()}
-    if "optimal" in summary["policies"]:
-        figures["optimum_share"] = optimum_share(run, LEARNER)
-    if "deliveries" in summary:
-        figures["peer_queueing_s"] = summary["deliveries"]["peer_queueing_s"]
-    return (
-        figures
-        | {key: summary[key] for key in ("steps_to_99", "steps", "updates") if key in summary}
-        | {
-            f"{key}_per_step": summary["exchange"][f"{key}_per_step"]
-            for key in ("tuples", "payload_bytes", "wire_bytes")
-        }
-    )
-
-
-def optimum_share(run: RunFolder, policy: str) -> float | None:
-    return share_of_optimum(run.scores(), policy)
+    if OPTIMAL in summary["policies"]:
+        figures[OPTIMUM_SHARE.key] = Standings.of(run).optimum_share(LEARNER)
+    figures |= lookup("problem", summary["problem"]).scoreboard.from_summary(summary)
+    figures |= {key: summary[key] for key in ("steps", "updates") if key in summary}
+    for key in ("tuples_per_step", "payload_bytes_per_step", "wire_bytes_per_step"):
+        figures[key] = exchange[key]
+    if usable := exchange.get("usable_tuples_sent_if_all"):
+        figures[USABLE_SHARE.key] = exchange["tuples_sent"] / usable
+    if "evaluation" in summary:
+        figures[DECISION_BYTES.key] = summary["evaluation"]["wire_bytes_per_step"]
+    return figures
 
 
 def summary_table(name: str, groups: Sequence[Group], title: str = "Results") -> Table:
     """The CSV has every figure and a column for each key of the grid; other forms, a few."""
     keys = dict.fromkeys(key for group in groups for each in group.figures for key in each)
     grid = dict.fromkeys(key for group in groups for key in group.point)
+    boards = [board_of(alike) for alike in by_problem(groups).values()]
+    main = (column for board in boards for column in board.main[:_MAIN_SHOWN])
+    shown = {
+        column.key: column
+        for column in (*main, OPTIMUM_SHARE, TRAINING_BYTES, DECISION_BYTES)
+        if column.key in keys
+    }
     columns = [
         Column("variant"),
         *(Column(key, csv_only=True) for key in grid),
         Column("seeds", decimals=0),
-        *(COLUMNS[key] for key in _SHOWN if key in keys),
-        *(Column(key, csv_only=True) for key in keys if key not in _SHOWN),
+        *shown.values(),
+        *(Column(key, csv_only=True) for key in keys if key not in shown),
     ]
     rows: list[dict[str, Cell]] = [
         {
-            "variant": group.label,
+            "variant": group.name,
             "seeds": len(group.runs),
             **{
                 key: value if isinstance(value, int | float) else str(value)
@@ -118,5 +143,16 @@ def summary_table(name: str, groups: Sequence[Group], title: str = "Results") ->
         }
         for group in groups
     ]
-    caption = f"{OVER_SEEDS} A figure that some seed lacks is left out."
-    return Table(name, title, columns, rows, caption)
+    notes = [OVER_SEEDS, "A figure that some seed lacks is left out."]
+    notes += [board.optimum_note for board in boards if OPTIMUM_SHARE.key in keys]
+    notes += [CENTRAL_NOTE] * any(group.central for group in groups)
+    return Table(name, title, columns, rows, " ".join(notes))
+
+
+def by_problem(groups: Sequence[Group]) -> dict[str, list[Group]]:
+    """Without the groups that have no finished run."""
+    found: dict[str, list[Group]] = {}
+    for group in groups:
+        if group.runs:
+            found.setdefault(group.runs[0].summary["problem"], []).append(group)
+    return found

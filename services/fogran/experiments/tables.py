@@ -6,9 +6,9 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from fogran.statistics import Estimate
+from fogran.columns import Cell, Column, printable
 
-Cell = str | int | float | Estimate | None
+__all__ = ["Cell", "Column", "Table", "printable"]
 
 _FORMULA_STARTS = tuple("=+-@")
 _LATEX = str.maketrans(
@@ -31,25 +31,6 @@ _LATEX = str.maketrans(
 
 
 @dataclass(frozen=True)
-class Column:
-    key: str  # in the rows, and in the CSV, which keeps full precision and SI units
-    heading: str = ""
-    factor: float = 1  # from SI to the heading's unit
-    decimals: int = 2
-    csv_only: bool = False
-
-    def text(self, cell: Cell) -> str:
-        if isinstance(cell, dict):
-            mean, half_width = self.text(cell["mean"]), cell["ci95"]
-            return f"{mean} ± {self.text(half_width)}" if half_width else mean
-        if cell is None or cell != cell:
-            return "–"
-        if isinstance(cell, str):
-            return printable(cell)
-        return f"{cell * self.factor:z,.{self.decimals}f}"
-
-
-@dataclass(frozen=True)
 class Table:
     name: str  # of its files
     title: str
@@ -59,7 +40,7 @@ class Table:
 
     @property
     def headings(self) -> list[str]:
-        return [printable(column.heading or column.key) for column in self._shown]
+        return [column.title for column in self._shown]
 
     @property
     def numeric(self) -> list[bool]:
@@ -122,11 +103,6 @@ class Table:
     @property
     def _shown(self) -> list[Column]:
         return [column for column in self.columns if not column.csv_only]
-
-
-def printable(text: str) -> str:
-    """Control characters would steer a terminal, and are not allowed in SVG or LaTeX."""
-    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def _inert(cell: Cell) -> Cell:

@@ -15,8 +15,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
 from fogran.arrays import Array
-from fogran.experiments.groups import Group
-from fogran.experiments.tables import printable
+from fogran.columns import UNBOUNDED, Bounds, printable
+from fogran.experiments.groups import Group, board_of
 from fogran.statistics import Estimate, defined_mean, estimate
 
 Value = Estimate | float | None
@@ -25,7 +25,16 @@ FORMATS = ("pdf", "svg", "png")
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 MARKERS = "os^Dv<>PX*h"  # the lengths share no factor, so 77 series all look different
 DASHES = ("-", "--", "-.", ":")
-_LEVEL_DASHES = ((6, 2), (1, 2), (6, 2, 1, 2), (3, 5), (14, 3), (6, 2, 1, 2, 1, 2))
+_LEVEL_DASHES = (
+    (6, 2),
+    (1, 2),
+    (6, 2, 1, 2),
+    (3, 5),
+    (14, 3),
+    (6, 2, 1, 2, 1, 2),
+    (14, 2, 3, 2),
+    (1, 5),
+)
 GREY = "#555555"
 _WIDTH_IN, _HEIGHT_IN = 6.5, 3.4
 _CURVE_POINTS, _MOST_MARKED = 200, 16
@@ -81,6 +90,7 @@ class Series:
     label: str
     x: Sequence[float]
     y: Sequence[Value]
+    bounds: Bounds = UNBOUNDED  # no interval is drawn past these
 
 
 class Panel(NamedTuple):
@@ -160,13 +170,14 @@ def dots(
     caption: str = "",
     *,
     factor: float = 1,
+    bounds: Bounds = UNBOUNDED,
 ) -> Chart:
     """One row for each name: a mean with its interval."""
 
     def draw(figure: Figure) -> None:
         axes, rows = figure.subplots(), range(len(values))
-        means, half_widths = split(list(values.values()), factor)
-        axes.errorbar(means, rows, xerr=half_widths, fmt="o", color=COLOURS[0])
+        means, reach = intervals(list(values.values()), factor, bounds)
+        axes.errorbar(means, rows, xerr=reach, fmt="o", color=COLOURS[0])
         axes.set_yticks(rows, [shortened(label) for label in values])
         axes.set(xlabel=x_label, ylim=(len(values) - 0.5, -0.5))
 
@@ -183,19 +194,20 @@ def curve(
     tables = [rows for run in group.runs if (rows := getattr(run, source)()) and measure in rows[0]]
     length = min(map(len, tables), default=0)
     if not length:
-        return Series(group.label, [], [])
+        return Series(group.name, [], [])
     values = np.array([[row[measure] for row in rows[:length]] for rows in tables])  # [seeds, rows]
     steps = np.array([row["step"] for row in tables[0][:length]])
     bins = np.array_split(np.arange(length), min(length, points))
     return Series(
-        group.label,
+        group.name,
         [float(steps[rows].mean()) for rows in bins],
         [estimate([defined_mean(seed[rows]) for seed in values]) for rows in bins],
+        board_of([group]).column(measure).bounds,
     )
 
 
 def plot_series(axes: Axes, series: Series, index: int, factor: float = 1) -> Artist:
-    means, half_widths = split(series.y, factor)
+    means, reach = intervals(series.y, factor, series.bounds)
     colour = COLOURS[index % len(COLOURS)]
     (line,) = axes.plot(
         series.x,
@@ -205,10 +217,10 @@ def plot_series(axes: Axes, series: Series, index: int, factor: float = 1) -> Ar
         marker=MARKERS[index % len(MARKERS)],
     )
     if len(means) <= _MOST_MARKED:
-        axes.errorbar(series.x, means, half_widths, fmt="none", color=colour, linewidth=0.9)
+        axes.errorbar(series.x, means, reach, fmt="none", color=colour, linewidth=0.9)
     else:
         line.set_markevery((0.03 * (index % 5), 0.15))
-        low, high = means - half_widths, means + half_widths
+        low, high = means - reach[0], means + reach[1]
         axes.fill_between(series.x, low, high, color=colour, alpha=0.18, linewidth=0)
     return line
 
@@ -219,6 +231,13 @@ def split(values: Sequence[Value], factor: float = 1) -> Array:
         (each["mean"], each["ci95"]) if isinstance(each, dict) else (each, None) for each in values
     ]
     return np.array(pairs, float).reshape(-1, 2).T * factor
+
+
+def intervals(values: Sequence[Value], factor: float, bounds: Bounds) -> tuple[Array, Array]:
+    """Means [n], and how far their intervals reach down and up [2, n], within the bounds."""
+    means, half_widths = split(values)
+    room = np.array([means - bounds[0], bounds[1] - means])
+    return means * factor, np.minimum(half_widths, room.clip(min=0)) * factor
 
 
 def scale(axes: Axes, which: Literal["x", "y"], log: bool) -> None:

@@ -13,9 +13,9 @@ _FIGURES = (
     (5, "reward", "reward of an episode", 1, [3], BASELINES),
     (6, "loss", "loss", 1, [3], ()),
     (7, "served", "UEs served", 1, [3], BASELINES),
-    (8, "served", "UEs served", 1, [3, 1], BASELINES[:1]),
-    (9, "power_per_ue_w", "power per UE, W", 1, [3, 1], BASELINES[:1]),
-    (10, "delay_s", "delay, ms", 1e3, [3, 1], BASELINES[:3]),
+    (8, "served", "UEs served", 1, [3, 1], BASELINES[:2]),
+    (9, "power_per_ue_w", "power per UE, W", 1, [3, 1], BASELINES[:2]),
+    (10, "delay_s", "delay, ms", 1e3, [3, 1], BASELINES[:4]),
 )
 
 

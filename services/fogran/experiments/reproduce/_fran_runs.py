@@ -23,7 +23,7 @@ Runs = dict[tuple[str, str, int], Group]  # by (recipe, algorithm, files cached)
 # The cache sizes under each recipe. The paper varies them under its first recipe alone.
 RECIPES = {"paper": [3, 1], "paper-corrected": [3], "default": [3, 1]}
 ALGORITHMS = ("ma-ddqn", "iddqn")
-BASELINES = ("max-snr", "cache-greedy", "sumrate-greedy", "random")
+BASELINES = ("planner", "max-snr", "cache-greedy", "sumrate-greedy", "random")
 NETWORKS = [[64, 128, 3136, 256], [64, 128, 256]]
 RETURN_SNAPSHOTS, VALUE_SNAPSHOTS = 1000, 300
 _QUICK = QUICK | {"train.warmup_steps": 0, "train.batch": 16}

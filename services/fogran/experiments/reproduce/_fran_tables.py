@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from fogran.arrays import Array
+from fogran.columns import NOT_NEGATIVE
 from fogran.experiments.evaluate import evaluate
 from fogran.experiments.groups import COLUMNS, OVER_SEEDS, Group
 from fogran.experiments.report import Column, Table
@@ -82,7 +83,7 @@ def exchange_gains(runs: Runs) -> Table:
         Column("loss", "loss, all of training", decimals=3): _in_training("loss", 1),
         Column("loss_late", "loss, late", decimals=3): _FINAL_LOSS,
     }
-    figures = {COLUMNS[measure]: measure for measure in _MEASURES} | in_training
+    figures = {COLUMNS[measure].difference: measure for measure in _MEASURES} | in_training
     rows: list[dict[str, Cell]] = [
         {
             "recipe": recipe,
@@ -127,16 +128,20 @@ def network_sizes(groups: Sequence[Group]) -> Table:
 def delay_limits(runs: Runs, quick: bool) -> Table:
     """As in the paper, the trained policies meet each limit without further training."""
     rows: list[dict[str, Cell]] = []
+    rules = "max-snr", "planner"
     for limit_s in DELAY_LIMITS_S[:: 8 if quick else 1]:
         served = partial(_served, limit_s, 8 if quick else 1000)
         trained = {
             recipe: estimate([served(run).mean() for run in runs[recipe, "ma-ddqn", 3].runs])
             for recipe in RECIPES
         }
-        rows.append({"limit_s": limit_s, "max-snr": estimate(served("max-snr")), **trained})
+        rows.append(
+            {"limit_s": limit_s, **{rule: estimate(served(rule)) for rule in rules}, **trained}
+        )
     columns = [
-        *(Column("limit_s", "delay limit, ms", 1e3, 0), Column("max-snr")),
-        *(Column(recipe, f"ma-ddqn, {recipe}") for recipe in RECIPES),
+        Column("limit_s", "delay limit, ms", 1e3, 0),
+        *(Column(rule, bounds=NOT_NEGATIVE) for rule in rules),
+        *(Column(recipe, f"ma-ddqn, {recipe}", bounds=NOT_NEGATIVE) for recipe in RECIPES),
     ]
     caption = f"UEs served by policies that were trained at 100 ms. {_INTERVALS}"
     return Table("table2", "Table II: the delay limit", columns, rows, caption)

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from fogran.arrays import LEARNER
-from fogran.experiments.evaluate import evaluate
+from fogran.columns import NOT_NEGATIVE
 from fogran.experiments.groups import OVER_SEEDS
 from fogran.experiments.report import Chart, Column, Table, dots
 from fogran.experiments.report.charts import split
@@ -68,8 +68,11 @@ def unlike_faps(sweeper: Sweeper, quick: bool) -> Iterator[Chart | Table]:
         }
         for name, gain in gains.items()
     ]
-    columns = [Column("faps", "FAPs"), *(Column(key, key) for key in ("ma-ddqn", "iddqn", "gain"))]
-    columns.append(Column("error", "change in squared value error"))
+    columns = [
+        Column("faps", "FAPs"),
+        *(Column(key, bounds=NOT_NEGATIVE) for key in ("ma-ddqn", "iddqn")),
+    ]
+    columns += [Column("gain"), Column("error", "change in squared value error")]
     title = "Theorem 1: the gain from exchange as FAPs differ"
     caption = (
         f"UEs served by the default learner without fits, on scarce experience that is all sent. "
@@ -92,10 +95,9 @@ def sensitivity(sweeper: Sweeper, quick: bool) -> Iterator[Table]:
         run = group.runs[0]
         served = {
             LEARNER: estimate([each.summary["served_mean"] for each in group.runs]),
-            "planner": estimate(evaluate("planner", run.scenario).measures["served"]),
         } | {name: run.summary["policies"][name]["served"] for name in BASELINES}
         rows.append({"world": group.variant, **served, "ranking": ranking(served)})
-    columns = [Column(key, key) for key in rows[0]]
+    columns = [Column(key, bounds=NOT_NEGATIVE) for key in rows[0]]
     caption = (
         "UEs served. The learner is trained anew in each world, for half the default steps. "
         f"{OVER_SEEDS} The others' intervals are over snapshots. In the ranking, = joins "

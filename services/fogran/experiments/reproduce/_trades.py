@@ -1,13 +1,15 @@
 """What each strategy and codec buys for its bytes."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from fogran.columns import NOT_NEGATIVE
 from fogran.experiments.groups import COLUMNS, OVER_SEEDS, Group
 from fogran.experiments.report import Chart, Column, Series, Table, curve, lines
-from fogran.experiments.report.charts import COLOURS, GREY, MARKERS, legend, scale, split
+from fogran.experiments.report.charts import COLOURS, GREY, MARKERS, intervals, legend, scale, split
 from fogran.experiments.tables import Cell
 
 Row = dict[str, Cell]
@@ -44,7 +46,6 @@ def steps_to(series: Series, level: float) -> float | None:
 def trade_rows(groups: Sequence[Group]) -> list[Row]:
     """The first group exchanges nothing, and the second everything."""
     alone, full = groups[:2]
-    whole_bytes = full.runs[0].summary["exchange"]["paper"]["bytes_per_step"]
     rows: list[Row] = []
     for group in groups:
         seeds = list(group.values("served"))
@@ -60,7 +61,7 @@ def trade_rows(groups: Sequence[Group]) -> list[Row]:
                 "against_all": None if group is full else group.gain_over(full, "served"),
                 "gain_kept": own_gain / gain if gain > 0 else None,
                 _BYTES: mean(group, _BYTES),
-                "whole_tuples_share": mean(group, _BYTES) / whole_bytes,
+                "bytes_share": mean(group, _BYTES) / mean(full, _BYTES),
             }
         )
     return rows
@@ -72,12 +73,11 @@ def trade_table(
     columns = (
         *(Column("exchange"), Column("seeds", decimals=0), COLUMNS["updates"], COLUMNS["served"]),
         *(Column("gain", "gain over none"), Column("against_all", f"against {groups[1].label}")),
-        *(COLUMNS[_BYTES], Column("whole_tuples_share", "of whole tuples, %", 100, 1), *more),
+        *(COLUMNS[_BYTES], Column("bytes_share", f"bytes, % of {groups[1].label}", 100, 1), *more),
     )
     caption = (
         f"{OVER_SEEDS} Differences use the seeds that both rows have; the rest, its own. "
-        "A whole tuple is an observation, the next "
-        "one and a reward as float32, and an action; the paper sends J(J−1) of them a step."
+        "Strategy all sends every tuple that its receiver can use, over the links that exist."
     )
     return Table(name, title, columns, rows, caption)
 
@@ -105,7 +105,7 @@ def scarce_trades(groups: Sequence[Group]) -> Iterator[Chart | Table]:
     yield _against_bytes("served", "UEs served", groups, rows, 1, OVER_SEEDS)
     yield _against_bytes("steps_to_quality", "steps to quality", groups, rows, -1, quality)
     shown = [
-        Series(each.label, each.x[1:], each.y[1:])  # the first check comes before any update
+        replace(each, x=each.x[1:], y=each.y[1:])  # the first check comes before any update
         for index, each in enumerate(curves)
         if index < 2 or on_frontier[index]
     ]
@@ -125,6 +125,7 @@ def _against_bytes(
     """`sign` is 1 where more is better, and −1 where less is."""
     costs = np.array([row[_BYTES] for row in rows], float)
     means, half_widths = split([row[key] for row in rows])  # type: ignore[misc]
+    _, reach = intervals([row[key] for row in rows], 1, NOT_NEGATIVE)  # type: ignore[misc]
     exchanges = [group.runs[0].scenario.exchange for group in groups]  # type: ignore[attr-defined]
     shown = [row for row in range(1, len(rows)) if costs[row] and np.isfinite(means[row])]
     strategies = list(dict.fromkeys(each.strategy for each in exchanges[1:]))
@@ -140,7 +141,7 @@ def _against_bytes(
             bar = axes.errorbar(
                 costs[row],
                 means[row],
-                half_widths[row],
+                reach[:, [row]],
                 fmt=MARKERS[index],
                 c=COLOURS[index],
                 lw=0.6,
@@ -174,7 +175,7 @@ def _against_bytes(
         scale(axes, "x", log=True)
         if np.isfinite(half_widths).any():  # or one wide interval would flatten all the rest
             margin = 2 * np.nanmedian(half_widths) + 0.01
-            axes.set_ylim(np.nanmin(means) - margin, np.nanmax(means) + margin)
+            axes.set_ylim(max(np.nanmin(means) - margin, 0), np.nanmax(means) + margin)
         numbered = "   ".join(f"{number} {codec}" for number, codec in enumerate(codecs, start=1))
         axes.set_title(f"Codecs:   {numbered}", fontsize=8)
         legend(figure, list(marks.items()))

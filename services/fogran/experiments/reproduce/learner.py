@@ -86,7 +86,8 @@ def results(sweeper: Sweeper, quick: bool) -> Iterator[Table | Chart]:
         shares,
         Column("", factor=100, decimals=1),
         f"On the first {solved} snapshots. Where the optimum is out of reach, local search stands "
-        "in; it is a lower bound, so those shares are upper bounds.",
+        "in; it is a lower bound, so those shares are upper bounds. "
+        "Neither is a score that voters can reach, since both skip the votes.",
     )
     yield summary_table("measures", groups, "The learner's measures")
     yield lines(

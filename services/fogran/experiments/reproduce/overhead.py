@@ -96,7 +96,7 @@ def scaling(sweeper: Sweeper, quick: bool) -> Parts:
         "paper_tuples_per_step": "J(J−1)",
         "mesh_tuples": "tuples, mesh",
         "ring_tuples": "tuples, ring",
-        "paper_bytes_per_step": "bytes, whole float32 tuples",
+        "paper_bytes_per_step": "bytes, the paper's reference",
         "mesh_wire_bytes": "wire bytes, mesh",
         "ring_wire_bytes": "wire bytes, ring",
     }
@@ -142,7 +142,8 @@ def impairments(sweeper: Sweeper, quick: bool) -> Parts:
         span_s = groups[0].runs[0].summary["ticks"] * groups[0].runs[0].scenario.runtime.tick_s
         caption = f"Training spans {span_s:g} s of model time. {OVER_SEEDS}"
         yield Table(name, title, columns, rows, caption)
-        series = [Series(f"all, {SMALLEST}", values, [each.estimate("served") for each in groups])]
+        served = [each.estimate("served") for each in groups]
+        series = [Series(f"all, {SMALLEST}", values, served, COLUMNS["served"].bounds)]
         levels = {"none": mean(alone, "served")}
         yield lines(
             f"served-against-{name}", title, series, label, "UEs served", caption, levels=levels

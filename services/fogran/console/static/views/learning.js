@@ -5,7 +5,14 @@ import { chart, points } from "../charts.js";
 import { h } from "../dom.js";
 import { fixed, plain, unit, words } from "../format.js";
 import { bars, card, empty } from "../widgets.js";
-import { headline, learningChart, measure, optimumNote, references } from "./measures.js";
+import {
+  headline,
+  learningChart,
+  measure,
+  optimumNote,
+  references,
+  withInterval,
+} from "./measures.js";
 
 const FIRST = ["loss", "exploration", "power_w", "delay_s"];
 const REFUSALS = {
@@ -73,15 +80,12 @@ function comparison() {
   const { policies } = page.figures;
   const key = headline();
   const { format } = measure(key);
-  const final = ([name, scores]) => {
-    const { mean, ci95 } = scores[key];
-    return [
-      name === "learner" ? "agents" : name,
-      mean,
-      `${format(mean)} ± ${format(ci95)}`,
-      name === "learner",
-    ];
-  };
+  const final = ([name, scores]) => [
+    name === "learner" ? "agents" : name,
+    scores[key].mean,
+    withInterval(scores[key]),
+    name === "learner",
+  ];
   const rows = policies
     ? Object.entries(policies).map(final)
     : Object.entries(references()).map(([name, value]) => [name, value, format(value)]);

@@ -15,7 +15,8 @@ const MEASURES = {
   sum_rate_bps: { title: "Sum rate", format: unit("b/s") },
   mean_rate_bps: { title: "Mean rate", format: unit("b/s") },
   min_rate_bps: { title: "Lowest rate", format: unit("b/s") },
-  cache_hit_share: { title: "Cache hits", format: percent },
+  cache_hit_share: { title: "Cache hits of served UEs", format: percent },
+  request_hit_share: { title: "Cache hits of all requests", format: percent },
   fairness: { title: "Fairness (Jain)" },
   global_reward_bps: { title: "Global reward" },
   subchannels_per_ue: { title: "Subchannels per UE" },
@@ -48,10 +49,23 @@ export function references() {
   return { ...history.references, ...(optimal != null && { optimal }) };
 }
 
+/** A mean of the headline with its 95% interval, which stops where the measure's range does. */
+export function withInterval({ mean, ci95 }) {
+  const { format, max = page.figures.world.layout.ues ?? Infinity } = measure(headline());
+  const [low, high] = [mean - ci95, mean + ci95];
+  if (low >= 0 && high <= max) return `${format(mean)} ± ${format(ci95)}`;
+  return `${format(mean)} (${format(Math.max(low, 0))} to ${format(Math.min(high, max))})`;
+}
+
 /** On other snapshots a policy can lie above the optimum. */
 export const optimumNote = () =>
   page.figures.policies?.optimal &&
-  h("p.muted", null, "The optimum covers only the evaluation snapshots that were solved.");
+  h(
+    "p.muted",
+    null,
+    "The optimum covers only the evaluation snapshots that were solved.",
+    isAssociation() && " It is chosen with no votes, and is not a score that voters can reach.",
+  );
 
 export function learningChart(key) {
   const { episodes, checks } = page.figures.history;
@@ -87,14 +101,8 @@ export const kindLines = (suffix, kinds = Object.keys(KINDS)) =>
   }));
 
 export function costChart() {
-  const { paper } = page.figures.overhead;
-  const levels = paper?.bytes_per_step
-    ? [{ label: "paper's cost", value: paper.bytes_per_step }]
-    : [];
   return chart("Bytes a step", {
     lines: kindLines("per_step", LEARNING),
-    levels,
-    max: 1.1 * (paper?.bytes_per_step ?? 0),
     format: unit("B"),
     nothing: "The agents have sent each other nothing.",
   });
@@ -103,9 +111,10 @@ export function costChart() {
 /** Tiles on what learning traffic costs. */
 export function trafficTiles() {
   const traffic = page.figures.overhead;
-  const { paper, messages_dropped: dropped } = traffic;
+  const { usable_tuples_sent_if_all: usable, messages_dropped: dropped } = traffic;
   const settled = traffic.messages_delivered + dropped;
   const trainedSteps = Math.min(traffic.step, page.status.planned_ticks) * page.status.lanes;
+  const share = usable ? `; ${percent(traffic.tuples_sent / usable)} of the usable ones` : "";
   const flow = isAssociation()
     ? `${si(traffic.tuples_sent_per_s)} tuples/s`
     : `${si(traffic.messages_sent_per_s)} messages/s`;
@@ -118,8 +127,8 @@ export function trafficTiles() {
     [
       "Mean cost of a step",
       si(isAssociation() ? traffic.wire_bytes_per_step : traffic.wire_bytes / trainedSteps, "B"),
-      paper
-        ? `${plain(traffic.tuples_per_step)} tuples; paper: ${plain(paper.tuples_per_step)}`
+      isAssociation()
+        ? `${plain(traffic.tuples_per_step)} tuples${share}`
         : "in training; none after",
     ],
     [

@@ -37,9 +37,9 @@ export function overhead() {
       ],
       paper &&
       [
-        "The paper's cost",
+        "The paper's reference",
         si(paper.bytes_per_step, "B"),
-        `J(J−1) tuples of ${si(paper.tuple_bytes, "B")} a step`,
+        `J(J−1) tuples of ${si(paper.tuple_bytes, "B")} a step, usable or not`,
       ],
     ]),
     h(

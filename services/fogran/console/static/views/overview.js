@@ -19,6 +19,7 @@ import {
 } from "./measures.js";
 
 const RECENT_POINTS = 10;
+const STRONGEST_RULE = "planner";
 
 export function overview() {
   const { latest, lanes, exchange } = page.status;
@@ -30,9 +31,9 @@ export function overview() {
     : `${layout.ues} UEs choose among ${layout.subchannels} subchannels`;
   const third = association
     ? [
-      "Cache hits",
-      percent(latest.cache_hit_share),
-      `power ${si(latest.power_w, "W")} · delay ${si(latest.delay_s, "s")}`,
+      measure("request_hit_share").title,
+      percent(latest.request_hit_share),
+      `of served UEs: ${percent(latest.cache_hit_share)}`,
     ]
     : [
       "Mean rate",
@@ -90,8 +91,10 @@ function standing() {
   }
   const gain = learner / best - 1;
   const signed = Number.isFinite(gain) ? (gain < 0 ? "−" : "+") + percent(Math.abs(gain)) : "–";
+  // An older run may lack the strongest rule, and then none of its rows is the best.
+  const rival = !name || STRONGEST_RULE in baselines ? "best baseline" : name;
   return [
-    policies ? "Final, against best baseline" : "Against best baseline",
+    policies ? `Final, against ${rival}` : `Against ${rival}`,
     signed,
     name ? `${format(learner)} to ${name}'s ${format(best)}` : "scoring the baselines…",
   ];

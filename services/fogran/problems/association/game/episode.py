@@ -212,8 +212,9 @@ class Episode:
     def outcome(self) -> Outcome:
         _, *values, broken = (array.copy() for array in self._service)
         sinr, rate_bps, delay_s, power_w = values
+        feasible, strongest = broken == NONE, self.strength.argmax(axis=1)
         return Outcome(
-            self.association, sinr, rate_bps, delay_s, power_w, broken == NONE, self.source
+            self.association, sinr, rate_bps, delay_s, power_w, feasible, self.source, strongest
         )
 
     def _connect(self, backhaul: Backhaul) -> None:

@@ -10,8 +10,9 @@ from fogran.problems.association.game.physics import REFUSALS, Outcome
 def measures(result: Episode | Outcome) -> dict[str, Array]:
     """Each measure as float [N], NaN where it is undefined.
 
-    Delay and fairness cover the served UEs, and cache hits the served FAP-UE pairs. An `Outcome`
-    had no votes, so its refusals are NaN.
+    Delay and fairness cover the served UEs, and `cache_hit_share` the served FAP-UE pairs, which a
+    policy can pick for their hits. `request_hit_share` covers every UE, at its strongest FAP. An
+    `Outcome` had no votes, so its refusals are NaN.
     """
     outcome = result.outcome() if isinstance(result, Episode) else result
     association, rate_bps = outcome.association, outcome.rate_bps
@@ -25,6 +26,7 @@ def measures(result: Episode | Outcome) -> dict[str, Array]:
         "sum_rate_bps": rate_bps.sum(axis=1),
         "fairness": _ratio(rate_bps.sum(axis=1) ** 2, served * (rate_bps**2).sum(axis=1)),  # Jain
         "cache_hit_share": _ratio((association & local).sum((1, 2)), association.sum((1, 2))),
+        "request_hit_share": np.take_along_axis(local, outcome.strongest[:, None], 1).mean((1, 2)),
     }
     for code, cause in enumerate(REFUSALS[1:], start=1):
         figures[f"refused_{cause.replace(' ', '_')}"] = (

@@ -28,6 +28,7 @@ class Outcome:
     power_w: Array  # [N]
     feasible: Array  # bool [N]
     source: Array  # int [N, J, K]: the FAP that each file comes from, or −1 for the cloud
+    strongest: Array  # int [N, K]: each UE's strongest FAP, of those that are up
 
 
 class Constants(NamedTuple):
@@ -235,4 +236,5 @@ def assess(
         service.power_w,
         feasible,
         fetch.source,
+        ((np.abs(snapshots.channel) ** 2).sum(axis=3) * backhaul.up[:, None]).argmax(axis=1),
     )

@@ -8,7 +8,10 @@ from fogran.model.radio.precoding import kernel, radiate
 from fogran.plugins import register
 from fogran.problems.association.game.episode import Episode
 
-BASELINES = ("random", "sumrate-greedy", "cache-greedy", "max-snr", "strongest-fap", "lookahead")
+BASELINES = (
+    *("random", "sumrate-greedy", "cache-greedy", "max-snr", "strongest-fap", "lookahead"),
+    "planner",
+)
 
 
 @register("policy", "random")
