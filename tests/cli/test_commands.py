@@ -58,7 +58,7 @@ def test_a_run_ends_with_its_table_and_evaluates_at_another_size(fogran):
     code, printed = fogran("run", "--out", "run", "--optimum", *SMALL, "--set", "name=[red]mine")
     summary = json.loads(Path("run/summary.json").read_text())
     assert code == 0 and summary["scenario"] == "[red]mine"
-    assert all(word in printed for word in ("ma-ddqn", "max-snr", "±", "100.0%", summary["digest"]))
+    assert all(word in printed for word in ("ma-ddqn", "max-snr", "±", "100.0", summary["digest"]))
     assert "shares of it: the first 100" not in printed  # they rest on the run's 4 snapshots
     assert json.loads(fogran("eval", "run", "--json")[1])["served_mean"] == summary["served_mean"]
     larger = json.loads(

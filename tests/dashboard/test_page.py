@@ -77,6 +77,11 @@ def test_the_figures_are_those_of_the_rest_api(page, testbed, paused):
         if each["role"] == "level"
     }
     assert levels == testbed.get("history")["references"]
+    assert "planner" in levels
+    best = max(levels.values())
+    expect(tile(page, "Against best baseline").locator("..")).to_contain_text(f"'s {best:.2f}")
+    hits = tile(page, "Cache hits of all requests").inner_text().removesuffix("%")
+    assert float(hits) == pytest.approx(100 * status["latest"]["request_hit_share"], abs=0.06)
     served = [ue for ue in ues if ue["served_by"]]
     expect(page.locator(".map .ue.served")).to_have_count(len(served))
     origins = [pair["source"] == pair["fap"] for ue in served for pair in ue["served_by"]]

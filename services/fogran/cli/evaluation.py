@@ -32,9 +32,11 @@ def evaluate(
     """Score one policy."""
     import numpy as np
 
-    from fogran.cli.display import say
+    from fogran.cli.display import say, show_table
     from fogran.experiments import evaluate as experiment
+    from fogran.experiments.standings import Standings
     from fogran.plugins import load_files
+    from fogran.problems.scoreboard import scoreboard_of
     from fogran.scenario.load import parse_settings
     from fogran.storage.files import write_atomically
 
