@@ -1,3 +1,5 @@
+import copy
+import pickle
 import runpy
 from pathlib import Path
 
@@ -6,6 +8,7 @@ import pytest
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 import fogran
+from fogran.plugins import lookup
 from fogran.problems.association.game.episode import play
 from fogran.problems.association.scoring import healthy_backhaul
 from fogran.problems.association.snapshots.source import SnapshotSource
@@ -36,6 +39,52 @@ def test_observations_stay_in_their_spaces_and_follow_the_seed(case):
         assert all(row in env.observation_space(agent) for agent, row in seen.items())
         assert env.state() in env.state_space
     assert all(cut_off.values()) and not env.agents and env.possible_agents[-1] in env.render()
+
+
+COPIERS = [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))]
+
+
+def played(env, steps, seed):
+    """All that random actions bring about, across the ends of episodes."""
+    rng, shape, told = np.random.default_rng(seed), env.action_space(env.agents[0]).shape, []
+    for _ in range(steps):
+        told.append(env.step({agent: rng.random(shape) < 0.4 for agent in env.agents}))
+        if not env.agents:
+            told.append(env.reset())
+    return told
+
+
+def assert_a_copy_goes_on_alike(env, copier):
+    env.reset(seed=4)
+    played(env, 25, seed=0)
+    twin = copier(env)
+    np.testing.assert_equal(played(twin, 45, seed=1), played(env, 45, seed=1))
+
+
+@pytest.mark.parametrize("copier", COPIERS)
+@pytest.mark.parametrize("case", CASES)
+def test_a_copy_made_in_mid_episode_goes_on_alike(case, copier):
+    assert_a_copy_goes_on_alike(fogran.parallel_env(*case, max_cycles=20), copier)
+
+
+@pytest.mark.parametrize("copier", COPIERS)
+def test_an_environment_with_plugins_can_be_copied(copier):
+    fogran.register("reward", "busiest")(lambda episode: episode.load.max(axis=1))
+
+    @fogran.register("cache", "mine")
+    class Mine(lookup("cache", "lru")):
+        pass
+
+    settings = {"train.reward": "busiest", "content.policy": "mine"}
+    assert_a_copy_goes_on_alike(fogran.parallel_env("default", settings), copier)
+
+
+@pytest.mark.parametrize("preset", ["default", "qtran-5x5"])
+def test_copies_that_were_never_seeded_play_worlds_of_their_own(preset):
+    copies = [copier(fogran.parallel_env(preset)) for copier in COPIERS * 2]
+    for env in copies:
+        env.reset()
+    assert len({env.state().tobytes() for env in copies}) == 4
 
 
 def test_an_episode_is_the_testbeds_own():

@@ -1,5 +1,7 @@
 """The association game: each FAP votes on the UE that is presented."""
 
+from typing import Any
+
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
@@ -27,12 +29,15 @@ class AssociationEnv(Environment):
             "fogran_association_v0",
             scenario.node_names,
             lambda: (Box(-bound, bound, (len(self.features),), np.float32), Discrete(2)),
-            scenario.seed,
             max_cycles,
             render_mode,
         )
         self._backhaul = healthy_backhaul(scenario)
-        self._world, self._world_seed = SnapshotSource(scenario), scenario.seed
+        self._sources = {scenario.seed: SnapshotSource(scenario)}  # of the latest seed only
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A source follows from its seed, and may hold a plug-in cache or a large file."""
+        return vars(self) | {"_sources": {}}
 
     def evaluate(self, act: Actor, snapshots: int | None = None) -> Evaluation:
         def votes(episode: Episode, rng: np.random.Generator) -> Array:
@@ -43,10 +48,10 @@ class AssociationEnv(Environment):
         return evaluate(votes, self.scenario, snapshots=snapshots)
 
     def _begin(self, seed: int, episode: int) -> Array:
-        if seed != self._world_seed:
-            self._world = SnapshotSource(self.scenario.model_copy(update={"seed": seed}))
-            self._world_seed = seed
-        self.episode = Episode(self.scenario, self._world.training(episode, 1), self._backhaul)
+        if seed not in self._sources:
+            self._sources = {seed: SnapshotSource(self.scenario.model_copy(update={"seed": seed}))}
+        snapshots = self._sources[seed].training(episode, 1)
+        self.episode = Episode(self.scenario, snapshots, self._backhaul)
         return self.episode.observe()[:, 0]
 
     def _advance(self, actions: Array) -> tuple[Array, Array, bool, Info]:

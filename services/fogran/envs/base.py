@@ -1,5 +1,6 @@
 """PettingZoo's dictionaries, seeds and endings, around a problem that deals in arrays."""
 
+import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
@@ -19,14 +20,16 @@ Info = dict[str, Any]
 
 
 class Environment(ParallelEnv, ABC):
-    """`reset(seed=s)` starts the training episodes of seed s; `reset()` goes to the next one."""
+    """`reset(seed=s)` starts the training episodes of seed s; `reset()` goes to the next one.
+
+    As in Gymnasium, a first `reset()` without a seed draws one from the system.
+    """
 
     def __init__(
         self,
         name: str,
         agents: list[str],
         spaces: Callable[[], tuple[Box, Space[Any]]],
-        seed: int,
         max_cycles: int | None,
         render_mode: str | None,
     ) -> None:
@@ -44,7 +47,8 @@ class Environment(ParallelEnv, ABC):
             self.observation_spaces[agent], self.action_spaces[agent] = spaces()
         one, count = self.observation_spaces[agents[0]], len(agents)
         self.state_space = Box(np.tile(one.low, count), np.tile(one.high, count))
-        self._seed, self._episodes, self._steps = seed, 0, 0
+        self._seed: int | None = None
+        self._episodes, self._steps = 0, 0
         self._seen = np.zeros((count, *one.shape), np.float32)
 
     @abstractmethod
@@ -75,6 +79,8 @@ class Environment(ParallelEnv, ABC):
             if seed < 0:
                 raise InputError(f"a seed cannot be negative: {seed}")
             self._seed, self._episodes = int(seed), 0
+        elif self._seed is None:
+            self._seed = secrets.randbits(63)
         self._seen = self._begin(self._seed, self._episodes)
         self._episodes, self._steps, self.agents = self._episodes + 1, 0, [*self.possible_agents]
         return self._by_agent(self._seen), {agent: {} for agent in self.agents}

@@ -25,7 +25,6 @@ class SubchannelEnv(Environment):
             "fogran_subchannels_v0",
             scenario.ue_names,
             lambda: (Box(-1, 1, (scenario.features,), np.float32), MultiBinary(cell.subchannels)),
-            scenario.seed,
             max_cycles,
             render_mode,
         )

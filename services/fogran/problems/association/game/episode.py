@@ -73,8 +73,6 @@ class Episode:
     ) -> None:
         self.scenario, self.snapshots, self.t = scenario, snapshots, 0
         self.lanes, self.faps, self.ues, antennas = snapshots.channel.shape
-        self._observation = lookup("observation", scenario.train.observation)
-        self._reward = lookup("reward", scenario.train.reward)
         channel = snapshots.channel
         self._strength = (channel.real**2 + channel.imag**2).sum(axis=3)
         self._connect(backhaul)
@@ -88,11 +86,27 @@ class Episode:
         self._service = physics.no_service(self.lanes, self.ues)
         self._scratch = np.zeros((2, self.ues))
         self._lane = np.arange(self.lanes)
-        self.load, self.members = self._streams.load[:-1], self._streams.members[:-1]
         self.sinr, self.rate_bps = self._service.sinr, self._service.rate_bps
         self.delay_s = self._service.delay_s
         self.refusal = np.zeros((self.lanes, self.ues), np.int8)
         self.totals = self.previous = self._stepped = self._add_up()
+
+    # These four are not stored: a copy would detach the views, and plug-ins cannot be pickled.
+    @property
+    def load(self) -> Array:
+        return self._streams.load[:-1]
+
+    @property
+    def members(self) -> Array:
+        return self._streams.members[:-1]
+
+    @property
+    def _observation(self) -> Any:
+        return lookup("observation", self.scenario.train.observation)
+
+    @property
+    def _reward(self) -> Any:
+        return lookup("reward", self.scenario.train.reward)
 
     @property
     def done(self) -> bool:
@@ -205,7 +219,7 @@ class Episode:
             latest = np.where(self.served, step_of, -1).argmax(axis=1)
             newest = np.take_along_axis(self.members, self.load[..., None] - 1, axis=2)[..., 0]
             broken = self._service.broken != NONE
-            self.load -= broken[:, None] & (self.load > 0) & (newest == latest[:, None])
+            self.load[:] -= broken[:, None] & (self.load > 0) & (newest == latest[:, None])
         self.refusal[before & ~self.served] = RELEASED
         self.totals = self._add_up()
 
