@@ -1,12 +1,18 @@
 """The functions behind `fogran.run`, `fogran.evaluate` and the rest (docs/python.md)."""
 
+import multiprocessing
+import os
+import random
+import signal
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
+from fogran.caller import borrowed, keep
 from fogran.errors import InputError, NodeError, PluginError
 from fogran.plugins import Kind, load_files, origins
 from fogran.plugins.blame import REPORTED
@@ -25,6 +31,25 @@ Mode = Literal["inproc", "processes", "docker"]
 Settings = Mapping[str, Any] | None  # by dotted key, such as {"network.faps": 5}
 Files = Iterable[str | Path] | str | Path
 
+_plugin_folders: list[str] = []  # on sys.path during calls, for plug-ins that import neighbours
+
+
+@contextmanager
+def _as_a_library() -> Iterator[None]:
+    """Leave the caller's process as it was, and our frames out of a plug-in's error."""
+    if "rich.style" not in sys.modules:  # httpx loads it, and it then draws from `random`
+        draws = random.getstate()
+        import_module("rich.style")
+        random.setstate(draws)
+    try:
+        with borrowed():
+            keep(_plugin_folders_on_path)
+            yield
+    except (NodeError, PluginError) as error:
+        if isinstance(error, PluginError) or REPORTED.match(str(error)):
+            raise PluginError(str(error)) from None
+        raise
+
 
 def load_scenario(
     source: Source = "default", settings: Settings = None, *, seed: int | None = None
@@ -33,9 +58,10 @@ def load_scenario(
     return load(source, {**(settings or {}), **({} if seed is None else {"seed": seed})})
 
 
+@_as_a_library()
 def load_plugins(files: Files = ()) -> None:
     """Run these plug-in files, and the installed plug-in packages. Twice is harmless."""
-    load_files(_paths(files))
+    _load(_paths(files))
 
 
 def load_run(path: str | Path) -> RunFolder:
@@ -43,6 +69,7 @@ def load_run(path: str | Path) -> RunFolder:
     return RunFolder(path)
 
 
+@_as_a_library()
 def run(
     scenario: Source = "default",
     settings: Settings = None,
@@ -63,10 +90,10 @@ def run(
     chosen = load_scenario(scenario, settings, seed=seed)
     files = _files_for_nodes(named_by(chosen), _paths(plugins), elsewhere=mode != "inproc")
     folder = RunFolder.create(out, chosen) if out else RunFolder.create_under(Path("runs"), chosen)
-    with _as_a_library():
-        return operate(Launch(folder, plugins=files), mode, watch, fresh=True)
+    return operate(Launch(folder, plugins=files), mode, watch, fresh=True)
 
 
+@_as_a_library()
 def resume(
     path: RunFolder | str | Path,
     *,
@@ -81,10 +108,10 @@ def resume(
     if folder.finished:
         return folder
     files = _files_for_nodes(named_by(folder.scenario), _paths(plugins), mode != "inproc")
-    with _as_a_library():
-        return experiment.resume(folder.path, mode, files, watch)
+    return experiment.resume(folder.path, mode, files, watch)
 
 
+@_as_a_library()
 def evaluate(
     policy: "Policy | RunFolder | str | Path",
     scenario: Source | None = None,
@@ -100,10 +127,10 @@ def evaluate(
     from fogran.experiments import evaluate as experiment
 
     load_plugins(plugins)
-    with _as_a_library():
-        return experiment.evaluate(policy, scenario, settings, snapshots)
+    return experiment.evaluate(policy, scenario, settings, snapshots)
 
 
+@_as_a_library()
 def sweep(
     scenario: Source = "default",
     settings: Settings = None,
@@ -130,7 +157,7 @@ def sweep(
     )
     named = {part for row in plan.rows() for part in named_by(row.scenario(0))}
     files = _files_for_nodes(named, _paths(plugins), elsewhere=True)
-    with _as_a_library(), Sweeper(out, workers, files, ray) as sweeper:
+    with _settings_that_pools_change(), Sweeper(out, workers, files, ray) as sweeper:
         return sweeper.run(plan)
 
 
@@ -150,7 +177,7 @@ def _files_for_nodes(
     named: set[tuple[str, str]], files: tuple[Path, ...], elsewhere: bool
 ) -> tuple[Path, ...]:
     """Load `files`. For nodes in other processes, add those of plug-ins loaded earlier."""
-    load_files(files)
+    _load(files)
     if not elsewhere:
         return files
     for kind in get_args(Kind):
@@ -164,22 +191,40 @@ def _files_for_nodes(
             unseen = f"other processes cannot see the {kind} {name!r}, registered in {origin}"
             if kind != "policy":
                 raise InputError(f"{unseen}; move it to a file, and pass plugins=[FILE]")
-            warnings.warn(f"{unseen}, so it is not scored", stacklevel=3)
+            warnings.warn(f"{unseen}, so it is not scored", stacklevel=4)
     return tuple(dict.fromkeys(files))
 
 
+def _load(files: tuple[Path, ...]) -> None:
+    absent = {str(folder) for file in files for folder in file.parents} - {*sys.path}
+    try:
+        load_files(files)
+    finally:
+        _plugin_folders.extend(folder for folder in sys.path if folder in absent)
+
+
 @contextmanager
-def _as_a_library() -> Iterator[None]:
-    """Keep child processes from running the user's script again, and our frames out of the way."""
-    main = vars(sys.modules["__main__"])
-    # multiprocessing finds the script by these two. Our children need nothing from it.
-    hidden = {key: main[key] for key in ("__file__", "__spec__") if main.get(key)}
-    main.update(dict.fromkeys(hidden))
+def _plugin_folders_on_path() -> Iterator[None]:
+    callers_own = {*sys.path}
+    sys.path.extend(folder for folder in _plugin_folders if folder not in callers_own)
+    yield
+    lent = {*_plugin_folders} - callers_own
+    sys.path[:] = [folder for folder in sys.path if folder not in lent]
+
+
+@contextmanager
+def _settings_that_pools_change() -> Iterator[None]:
+    """loky fixes the start method. Ray sets variables, and takes SIGTERM and uncaught errors."""
+    method = multiprocessing.get_start_method(allow_none=True)
+    variables, on_error = dict(os.environ), sys.excepthook
+    on_terminate = signal.getsignal(signal.SIGTERM)
     try:
         yield
-    except (NodeError, PluginError) as error:
-        if isinstance(error, PluginError) or REPORTED.match(str(error)):
-            raise PluginError(str(error)) from None
-        raise
     finally:
-        main.update(hidden)
+        multiprocessing.set_start_method(method, force=True)
+        for name in os.environ.keys() - variables.keys():
+            del os.environ[name]
+        os.environ.update(variables)
+        sys.excepthook = on_error
+        if signal.getsignal(signal.SIGTERM) != on_terminate:  # so this is the main thread
+            signal.signal(signal.SIGTERM, on_terminate)

@@ -1,5 +1,7 @@
 """Where torch computes."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from types import ModuleType
 from typing import Any
@@ -8,6 +10,7 @@ import numpy as np
 import torch
 from threadpoolctl import ThreadpoolController
 
+from fogran.caller import keep
 from fogran.errors import InputError
 from fogran.scenario.base import CommonTraining
 
@@ -16,13 +19,37 @@ _thread_pools = cache(ThreadpoolController)  # finding the libraries takes milli
 
 
 def prepare_torch(train: CommonTraining) -> torch.device:
-    """Set this process's thread count, and give the training device if it exists."""
+    """Set this process's thread count, and give the training device if it works."""
+    keep(_numerical_settings)
     torch.set_num_threads(train.threads)
     _thread_pools().limit(limits=train.threads, user_api="blas")
     device = torch.device(train.device)
-    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise InputError(f"train.device is {train.device!r}, but torch finds no such GPU")
+    if device.type == "cuda":
+        _check_gpu(device)
     return device
+
+
+def _check_gpu(device: torch.device) -> None:
+    if (device.index or 0) >= torch.cuda.device_count():
+        raise InputError(f"train.device is '{device}', but torch finds no such GPU")
+    # A GPU is counted even if its driver is too old, or this torch has no kernels for it.
+    try:
+        torch.ones(1, device=device).add_(1).item()
+    except (RuntimeError, AssertionError, torch.cuda.DeferredCudaCallError) as error:
+        reason = str(error).strip().partition("\n")[0]
+        raise InputError(
+            f"train.device is '{device}', but torch {torch.__version__} cannot use that GPU "
+            f"({reason}); install a build of torch for it and its driver, or set train.device=cpu"
+        ) from error
+
+
+@contextmanager
+def _numerical_settings() -> Iterator[None]:
+    """Also torch's global generator, from which its layers draw weights that we then replace."""
+    threads = torch.get_num_threads()
+    with _thread_pools().select(user_api="blas").limit(), torch.random.fork_rng(devices=[]):
+        yield
+        torch.set_num_threads(threads)
 
 
 def view_of(tensor: torch.Tensor) -> Values:

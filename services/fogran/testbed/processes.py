@@ -18,7 +18,7 @@ from fogran.rest.access import Access, url_of
 from fogran.rest.answers import Status
 from fogran.rest.app import API
 from fogran.testbed import services
-from fogran.testbed.child import child_main
+from fogran.testbed.child import child_main, start_child
 from fogran.testbed.launcher import STOP_DEADLINE_S, Launch, Testbed
 from fogran.wire.frames import CLOUD, EMULATOR
 
@@ -127,13 +127,12 @@ class ProcessTestbed(Testbed):
             and "forkserver" in multiprocessing.get_all_start_methods()
         )
         context = multiprocessing.get_context("forkserver" if forked else "spawn")
-        context.set_forkserver_preload(["fogran.testbed.preload"])
         failures, theirs = context.Pipe(duplex=False)
         plugins = None if name in (CLOUD, "console") else self.launch.plugins
         arguments = self._services[name], plugins, theirs
         process = context.Process(target=child_main, args=arguments, name=name)  # type: ignore[attr-defined]
         with theirs:
-            process.start()
+            start_child(process)
         self._children[name] = child = _Child(process, None, failures)
         with suppress(psutil.NoSuchProcess):
             child.handle = psutil.Process(process.pid)
