@@ -108,7 +108,8 @@ def test_pods_get_the_files_and_only_the_secret_holds_the_keys(tmp_path):
     assert fingerprint(load(mounted / parsed["scenario"][1:])) == fingerprint(load("nyc"))
     assert (mounted / str(parsed["plugins"][0])[1:]).read_text() == PLUGIN
 
-    token = manifests["Secret", "fogran-keys"]["data"]["token"]
+    (secret,) = [each["secret"]["secretName"] for each in pod["volumes"] if "secret" in each]
+    token = manifests["Secret", secret]["data"]["token"]
     assert base64.b64decode(token).decode().strip() == Keys.read(out / "keys").token
     assert token not in (out / "testbed.yaml").read_text()
     assert (out / "secret.yaml").stat().st_mode & 0o077 == 0
@@ -124,6 +125,56 @@ def test_files_too_large_for_a_config_map_go_into_the_image(tmp_path):
     assert "ConfigMap" not in {kind for kind, _ in manifests}
     scenario = serve_options(pod_of(manifests, "emulator")["containers"][0]["args"])["scenario"]
     assert load(scenario.replace("/opt/fogran", str(out / "image"))).content.trace
+
+
+def templates_in(folder):
+    """By role. Kubernetes restarts a workload's pods exactly when this changes."""
+    workloads = {"StatefulSet", "Deployment"}
+    found = manifests_in(folder).items()
+    return {name: each["spec"]["template"] for (kind, name), each in found if kind in workloads}
+
+
+def restarted(before, after):
+    old, new = templates_in(before), templates_in(after)
+    return {role for role in new if old[role] != new[role]}
+
+
+def test_a_second_export_restarts_what_its_keys_or_scenario_change(tmp_path):
+    first, keys = tmp_path / "first", tmp_path / "first/keys"
+    deploy.kubernetes(first)
+    deploy.kubernetes(tmp_path / "same", keys=keys)
+    deploy.kubernetes(tmp_path / "seed", keys=keys, seed=9)
+    deploy.kubernetes(tmp_path / "new keys")
+    assert restarted(first, tmp_path / "same") == set()
+    assert restarted(first, tmp_path / "seed") == {"emulator", "fap"}
+    assert restarted(first, tmp_path / "new keys") == {"emulator", "fap", "cloud", "console"}
+
+
+@pytest.mark.parametrize(
+    ("image", "start"), [("lab:5000/fogran", "lab:5000/fogran:"), ("fogran:1", "fogran:1-")]
+)
+def test_scenarios_that_go_into_the_image_get_images_of_their_own(tmp_path, capsys, image, start):
+    trace, built = tmp_path / "trace.txt", []
+    trace.write_text("".join(f"{row % 50}\n" for row in range(MAX_CONFIG_MAP_BYTES)))
+    for seed in (1, 2):
+        out = tmp_path / str(seed)
+        deploy.kubernetes(out, image=image, seed=seed, settings=[f"content.trace={trace}"])
+        build = printed_commands(capsys)[0]
+        built.append(build[build.index("-t") + 1])
+        pulled = {each["spec"]["containers"][0]["image"] for each in templates_in(out).values()}
+        assert pulled == {built[-1]} and built[-1].startswith(start)
+    assert built[0] != built[1]
+
+
+@pytest.mark.parametrize(
+    ("preset", "learners"), [("nyc", {"fap"}), ("qtran-5x5", {"ue", "station"})]
+)
+def test_only_pods_that_train_ask_for_a_gpu(tmp_path, preset, learners):
+    with pytest.raises(InputError, match="a pod gets one GPU"):
+        deploy.kubernetes(tmp_path, preset, settings=["train.device=cuda:1"])
+    deploy.kubernetes(tmp_path, preset, settings=["train.device=cuda"])
+    asking = {role for role, each in templates_in(tmp_path).items() if "nvidia" in str(each)}
+    assert asking == learners
 
 
 def printed_commands(capsys):

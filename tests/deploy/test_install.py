@@ -30,7 +30,7 @@ def test_an_installed_copy_runs(tmp_path, source):
     found = call(python, "-c", "import fogran; print(fogran.__file__)", cwd=tmp_path)
     assert Path(found.strip()) == site / "fogran/__init__.py"
     # Numba checks each source's hash, so compiled kernels can be borrowed too.
-    for kernel in (ROOT / "services").glob("fogran/model/__pycache__/*.nb[ic]"):
+    for kernel in (ROOT / "services").rglob("*.nb[ic]"):
         shutil.copy(kernel, site / kernel.relative_to(ROOT / "services"))
 
     preset = {"wheel": "default", "git": "nyc"}[source]
@@ -38,6 +38,6 @@ def test_an_installed_copy_runs(tmp_path, source):
     assert summary_in(tmp_path / "run")["steps"] == SMALL["train.steps"]
 
     call(fogran, "compose", "--out", "stack", cwd=tmp_path)
-    for part in ("deploy/Dockerfile", "constraints.txt", "services/fogran/model/warm.py"):
+    for part in ("deploy/Dockerfile", "constraints.txt", "services/fogran/problems/warm.py"):
         assert (tmp_path / "stack/image" / part).is_file()
     assert (tmp_path / "stack/grafana/dashboards/fogran.json").is_file()

@@ -40,7 +40,7 @@ def kubernetes(
     out: Out,
     scenario: ScenarioName = "default",
     image: Annotated[
-        str, Option(help="The name by which the cluster will pull the image.")
+        str, Option(help="The image's name. A hash of its contents is added to the tag.")
     ] = "fogran:local",
     keys: Annotated[
         Path | None, Option(metavar="DIR", help="Keys from `fogran keys`. [default: new ones]")
@@ -56,8 +56,9 @@ def kubernetes(
 
     load_files(files := plugin_files(plugins))
     chosen = scenario_from(scenario, settings, seed)
-    if write_manifests(out, chosen, _checked(image), files, keys, storage_gib):
-        print("The scenario's files are too large for a ConfigMap, so they go into the image.")
+    image = write_manifests(out, chosen, _checked(image), files, keys, storage_gib)
+    if (out / "image/files").exists():
+        print("# The scenario's files are too large for a ConfigMap, so they go into the image.")
     print(
         *_image_commands(image, out / "image"),
         "kubectl create namespace fogran",

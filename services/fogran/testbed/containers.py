@@ -65,7 +65,7 @@ def services_of(
     hosting = "--control-port", str(CONTROL_PORT), "--cloud", f"http://{CLOUD}:{REST_PORT}"
     return [
         service(CONSOLE, "--emulator", f"http://{EMULATOR}:{REST_PORT}"),
-        service(EMULATOR, *hosting, *loading, *run, gpu=gpu),
+        service(EMULATOR, *hosting, *loading, *run),  # it scores on the CPU
         service(CLOUD),
         *(
             service(name, "--name", name, *joining, *loading, gpu=gpu)

@@ -61,6 +61,14 @@ def build_arguments() -> dict[str, str]:
     }
 
 
+def context_hash(context: Path) -> str:
+    """Of all that decides what an image holds: the context's files, and the build arguments."""
+    contents = hashlib.sha256(repr(build_arguments()).encode())
+    for path in sorted(filter(Path.is_file, context.rglob("*"))):
+        contents.update(path.relative_to(context).as_posix().encode() + path.read_bytes())
+    return contents.hexdigest()[:12]
+
+
 def ensure_image(client: docker.DockerClient) -> str:
     """FOGRAN_IMAGE, or else an image named for its contents and built if it is not there."""
     if image := os.environ.get("FOGRAN_IMAGE"):
@@ -69,16 +77,12 @@ def ensure_image(client: docker.DockerClient) -> str:
         except docker.errors.ImageNotFound:
             client.images.pull(image)
         return image
-    arguments = build_arguments()
     with tempfile.TemporaryDirectory() as scratch:
         context = Path(scratch, "context")
         write_context(context)
-        contents = hashlib.sha256(repr(arguments).encode())
-        for path in sorted(filter(Path.is_file, context.rglob("*"))):
-            contents.update(path.relative_to(context).as_posix().encode() + path.read_bytes())
-        image = f"fogran:{contents.hexdigest()[:12]}"
+        image = f"fogran:{context_hash(context)}"
         if not client.images.list(image):
-            _build(client, context, image, arguments)
+            _build(client, context, image, build_arguments())
     return image
 
 

@@ -1,10 +1,14 @@
-"""Kubernetes manifests for a scenario. The names are fixed, so each testbed takes a namespace."""
+"""Kubernetes manifests for a scenario. The names are fixed, so each testbed takes a namespace.
+
+The image, the Secret and the ConfigMap are named for their contents. A change to any of them then
+changes the pods that use it, so `kubectl apply` restarts those, and no node serves a stale copy.
+"""
 
 import base64
 import hashlib
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +27,7 @@ from fogran.testbed.containers import (
     ContainerService,
 )
 from fogran.testbed.export import new_folder, services_reading, to_yaml, write_files
-from fogran.testbed.image import write_context
+from fogran.testbed.image import context_hash, write_context
 from fogran.testbed.launcher import STOP_DEADLINE_S
 from fogran.wire.frames import CLOUD, EMULATOR
 from fogran.wire.keys import KEY_FILES, Keys, make_keys
@@ -37,7 +41,8 @@ _FILES_IN_IMAGE = "/opt/fogran/files"  # where the Dockerfile puts the context's
 @dataclass(frozen=True)
 class _Cluster:
     image: str
-    files_volume: Table | None = None  # None if the image holds the files
+    secret: str
+    files_volume: Table | None  # None if the image holds the files
 
 
 def write_manifests(
@@ -47,18 +52,22 @@ def write_manifests(
     plugins: Sequence[Path] = (),
     keys: Path | None = None,
     storage_gib: int = 10,
-) -> bool:
-    """Also writes the image's build context. True if the files, being large, went into it."""
+) -> str:
+    """Also writes the image's build context, and gives the name under which to build it."""
+    if scenario.train.device not in ("cpu", "cuda", "cuda:0"):
+        raise InputError(
+            f"a pod gets one GPU, so set train.device=cuda, not {scenario.train.device}"
+        )
     with new_folder(out):
         if keys is None:
             make_keys(keys := out / "keys")
-        _write_secret(out / "secret.yaml", keys)
+        secret = _write_secret(out / "secret.yaml", keys)
         files = out / "files"
         write_files(files, scenario, plugins)
         write_context(out / "image")
         paths = sorted(filter(Path.is_file, files.rglob("*")))
         in_image = sum(path.stat().st_size for path in paths) > MAX_CONFIG_MAP_BYTES
-        manifests, cluster = [_claim(storage_gib)], _Cluster(image)
+        manifests, volume = [_claim(storage_gib)], None
         if in_image and "@" in image:
             raise InputError(
                 "the scenario's files are too large for a ConfigMap and need a new image: "
@@ -69,11 +78,18 @@ def write_manifests(
         else:
             config_map, volume = _config_map(files, paths)
             manifests.append(config_map)
-            cluster = replace(cluster, files_volume=volume)
+        cluster = _Cluster(_tagged(image, out / "image"), secret, volume)
         services = services_reading(_FILES_IN_IMAGE if in_image else FILES, scenario, plugins, True)
         manifests += _workloads(services, cluster)
         (out / "testbed.yaml").write_text(to_yaml(*manifests))
-    return in_image
+    return cluster.image
+
+
+def _tagged(image: str, context: Path) -> str:
+    if "@" in image:  # a digest names a ready image
+        return image
+    has_tag = ":" in image.rpartition("/")[2]  # an earlier colon is a registry's port
+    return f"{image}{'-' if has_tag else ':'}{context_hash(context)}"
 
 
 def _workloads(services: Sequence[ContainerService], cluster: _Cluster) -> Iterator[Table]:
@@ -100,7 +116,7 @@ def _workloads(services: Sequence[ContainerService], cluster: _Cluster) -> Itera
 
 def _pod(service: ContainerService, cluster: _Cluster) -> Table:
     volumes: list[tuple[str, Table]] = [
-        (KEYS, {"secret": {"secretName": "fogran-keys", "defaultMode": 0o440}})
+        (KEYS, {"secret": {"secretName": cluster.secret, "defaultMode": 0o440}})
     ]
     if service.name == EMULATOR:
         volumes.append((RUNS, {"persistentVolumeClaim": {"claimName": "fogran-runs"}}))
@@ -177,9 +193,9 @@ def _probe(patience_s: int) -> Table:
 
 
 def _config_map(folder: Path, paths: Sequence[Path]) -> tuple[Table, Table]:
-    """The map and its volume. Named for its contents, so that a change restarts the pods."""
+    """The map and its volume."""
     data = {f"file-{index}": _base64(path) for index, path in enumerate(paths)}
-    name = f"fogran-files-{hashlib.sha256(repr(data).encode()).hexdigest()[:8]}"
+    name = _named_for("files", data)
     items = [
         {"key": key, "path": path.relative_to(folder).as_posix()}
         for key, path in zip(data, paths, strict=True)
@@ -193,11 +209,17 @@ def _claim(storage_gib: int) -> Table:
     return _object("v1", "PersistentVolumeClaim", "fogran-runs", spec=spec)
 
 
-def _write_secret(path: Path, keys: Path) -> None:
+def _write_secret(path: Path, keys: Path) -> str:
     Keys.read(keys)
     data = {name: _base64(keys / name) for name in KEY_FILES}
+    secret = _named_for("keys", data)
     with open(path, "x", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(to_yaml(_object("v1", "Secret", "fogran-keys", data=data)))
+        file.write(to_yaml(_object("v1", "Secret", secret, data=data)))
+    return secret
+
+
+def _named_for(kind: str, data: Table) -> str:
+    return f"fogran-{kind}-{hashlib.sha256(repr(data).encode()).hexdigest()[:8]}"
 
 
 def _object(api: str, kind: str, name: str, **body: Table) -> Table:

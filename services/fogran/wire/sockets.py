@@ -1,6 +1,5 @@
 """ZeroMQ sockets: ROUTERs that listen and DEALERs that connect, under CURVE when there are keys."""
 
-import os
 import socket
 
 import zmq
@@ -34,7 +33,7 @@ class Sockets:
             router.curve_secretkey, router.curve_server = self._keys.curve_secret, True
             router.zap_domain = _DOMAIN.encode()
         listener.setblocking(False)
-        router.use_fd = os.dup(listener.fileno())
+        router.use_fd = listener.dup().detach()  # Windows' sockets are no files, so no os.dup
         router.bind("tcp://{}:{}".format(*listener.getsockname()))
         return router
 
