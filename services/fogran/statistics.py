@@ -17,11 +17,12 @@ class Dependence:
     """Says of a series that neighbouring values depend on each other."""
 
     period: int | None = None  # values after which the series replays the same recording
+    lasting: bool = False  # chance at the start sways every value, so the series is one batch
 
     def batches(self, count: int) -> Array:
         """The batch [count] of each value. A replayed value joins the batch of the original."""
         span = min(self.period or count, count)
-        return np.arange(count) % span * min(BATCHES, span) // span
+        return np.arange(count) % span * min(1 if self.lasting else BATCHES, span) // span
 
 
 def estimate(values: ArrayLike, dependence: Dependence | None = None) -> Estimate:

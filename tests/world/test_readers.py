@@ -11,15 +11,6 @@ from fogran.scenario.readers.points import read_points
 from fogran.scenario.readers.text import read_text
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, name="input"):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return str(tmp_path / name)
-
-    return save
-
-
 def geojson(*positions, **members):
     features = [
         {"geometry": xy and {"type": "Point", "coordinates": xy}, "properties": {"name": name}}

@@ -32,11 +32,10 @@ def scenario(**settings):
     ],
 )
 def test_topologies(topology, faps, neighbours, of_first):
-    links = backhaul_links(
-        scenario(
-            backhaul__topology=topology, network__faps=faps, backhaul__ring_neighbours=neighbours
-        )
+    chosen = scenario(
+        backhaul__topology=topology, network__faps=faps, backhaul__ring_neighbours=neighbours
     )
+    links = backhaul_links(chosen.backhaul, faps)
     assert [target for source, target in links if source == 0] == of_first
     assert all((target, source) in links for source, target in links)
 

@@ -17,6 +17,9 @@ def cache_replay(
     column: Annotated[
         str | None, typer.Option(help="The column of file ids: its name, or its number from 1.")
     ] = None,
+    count_column: Annotated[
+        str | None, typer.Option(help="The column that says how many requests a row stands for.")
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, help="Seed for policies that draw.")] = 0,
     as_json: Json = False,
     plugins: Plugins = None,
@@ -33,8 +36,8 @@ def cache_replay(
 
     load_files(plugin_files(plugins))
     make = lookup("cache", policy)
-    named = int(column) if column and column.isdecimal() else column
-    requests = read_trace(str(trace), named, ids_only=True)
+    ids, counts = (int(c) if c and c.isdecimal() else c for c in (column, count_column))
+    requests = read_trace(str(trace), ids, count_column=counts, ids_only=True)
     setup = CacheSetup(size, ranking(np.bincount(requests.rows)), stream(seed, "cache-replay"))
     hits = replay(make(setup), requests.rows)
     count, files = len(requests.rows), len(requests.labels)

@@ -1,5 +1,6 @@
 """The `fogran` command."""
 
+import io
 import os
 import sys
 from typing import Annotated
@@ -51,6 +52,9 @@ def _root(
 def main() -> None:
     # Nodes are many and small: a pool of BLAS threads in each would only fight for the cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Scenarios and tables are UTF-8 whatever the locale, which may have no accents and no ±.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
         app(prog_name="fogran")
     except FogranError as error:

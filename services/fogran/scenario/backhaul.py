@@ -61,7 +61,7 @@ Links = dict[tuple[int, int], Link]  # by (source FAP, target FAP)
 
 class BackhaulSettings(LinkQuality):
     topology: Annotated[str, NamesFile(*TOPOLOGIES)] = Field(
-        "mesh", description="`mesh`, `ring`, `line`, `star`, or a GML or GraphML file."
+        "mesh", description="`mesh`, `ring`, `line`, `star`, or a file with a graph."
     )
     ring_neighbours: int = Field(
         2, ge=2, multiple_of=2, description="Neighbours of each FAP on a `ring`, half on each side."

@@ -25,10 +25,15 @@ class Catalogue:
         return len(self.size_bits)
 
 
+def load_trace(content: Content) -> FileList:
+    columns = content.trace_column, content.trace_size_column, content.trace_count_column
+    return read_trace(str(content.trace), *columns)
+
+
 def load_catalogue(content: Content, delay_limit_s: float) -> Catalogue:
     """A file's size and delay limit come from the first that has them: the list in the settings,
     the catalogue file, the trace, and last the one value for all files."""
-    trace = read_trace(content.trace, content.trace_column) if content.trace else None
+    trace = load_trace(content) if content.trace else None
     listed = read_catalogue(content.catalogue) if content.catalogue else None
     sources = [source for source in (listed, trace) if source]
     files = len(sources[0].labels) if sources else content.files

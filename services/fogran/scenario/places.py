@@ -25,7 +25,9 @@ class Places:
 
 
 def load_places(network: Network) -> Places:
-    sites = read_points(network.sites, network.units) if network.sites else None
+    sites = (
+        read_points(network.sites, network.units, network.site_columns) if network.sites else None
+    )
     ues = read_points(network.ue_positions, network.units) if network.ue_positions else None
     if sites and ues and sites.degrees != ues.degrees:
         raise InputError(

@@ -86,6 +86,8 @@ def _from_graph(path: Path, faps: int | None) -> Topology:
         "it gives links only; the FAPs stand on the radio layout, whatever its coordinates",
         f"{counted(len(rates), 'link')}, {stated:,} with a speed; others get backhaul.rate_bps",
     ]
+    if file.unread:
+        notes.append(f"left {some(file.unread)} of links unread; a speed is named `rate_bps`")
     if file.parallel or file.loops:
         notes.append(
             f"merged {counted(file.parallel, 'parallel link')}, keeping the fastest, "

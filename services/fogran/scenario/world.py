@@ -16,6 +16,7 @@ Coordinate = Annotated[float, Field(ge=-1e8, le=1e8)]
 Exponent = Annotated[float, Field(ge=0, le=10)]
 Decibels = Annotated[float, Field(ge=-300, le=300)]
 HeldOut = Annotated[float, Field(gt=0, le=0.5)]
+Column = Annotated[int, Field(ge=1)] | str
 Speed = Annotated[float, Field(ge=0.1, le=200)]
 
 
@@ -44,12 +45,15 @@ class Network(Section):
     radius_m: float = Field(30, ge=0, le=1e6, description="Radius of the circle of FAPs.")
     height_m: float = Field(8.5, ge=0.01, le=1e6, description="Height of the FAPs above the UEs.")
     sites: InputFile = Field(None, description="CSV or GeoJSON file of FAP sites.")
+    site_columns: tuple[str, str] | None = Field(
+        None, description="Names of that table's coordinates: [latitude, longitude], or [x, y]."
+    )
     ue_positions: InputFile = Field(None, description="CSV or GeoJSON file of places for UEs.")
     centre: tuple[Coordinate, Coordinate] | None = Field(
         None, description="Take the sites nearest to this: [latitude, longitude], or [x, y]."
     )
     units: Literal["auto", "degrees", "metres"] = Field(
-        "auto", description="Units of `x` and `y` columns, and of GeoJSON coordinates."
+        "auto", description="Units of the coordinates in those files."
     )
 
     @property
@@ -95,7 +99,7 @@ class Radio(Section):
     precoder: Literal["zf", "mrt"] = Field("zf", description="Zero-forcing or matched filter.")
     coherent: bool = Field(False, description="FAPs that share a UE add amplitudes, not powers.")
     channels: InputFile = Field(
-        None, description="`.npz` file of channels to use instead of draws."
+        None, description="`.npz`, `.npy` or `.mat` file of channels to use instead of draws."
     )
     held_out: HeldOut = Field(0.2, description="Share of that file that is kept for evaluation.")
 
@@ -127,8 +131,14 @@ class Content(Section):
         "ten for each place in any cache, and from 1,000 to 1,000,000.",
     )
     trace: InputFile = Field(None, description="File of requests to replay.")
-    trace_column: Annotated[int, Field(ge=1)] | str | None = Field(
+    trace_column: Column | None = Field(
         None, description="The trace's column of file ids: its name, or its number from 1."
+    )
+    trace_size_column: Column | None = Field(
+        None, description="The trace's column of sizes in bytes: its name, or its number from 1."
+    )
+    trace_count_column: Column | None = Field(
+        None, description="The trace's column that says how many requests a row stands for."
     )
     held_out: HeldOut = Field(0.2, description="Share of the trace that is kept for evaluation.")
     fap_processing_bps: float = Field(1e9, gt=0, description="Processing speed of a FAP.")
@@ -138,6 +148,11 @@ class Content(Section):
     def has_memory(self) -> bool:
         """Whether what a cache holds follows from the requests that it has seen."""
         return self.policy not in ("random", "popular")
+
+    @property
+    def never_forgets(self) -> bool:
+        """LFU keeps for good the files that chance gave an early lead."""
+        return self.policy == "lfu" and 1 < self.cache_size < self.files
 
     @model_validator(mode="after")
     def _one_source_of_requests(self) -> Self:

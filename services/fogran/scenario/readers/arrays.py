@@ -1,17 +1,13 @@
-"""Snapshot files: `.npz` archives of channels, and perhaps caches, requests and associations."""
+"""Snapshot files: channels, and perhaps caches, requests and associations."""
 
 import math
-import zipfile
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from numpy.lib import format as npy
 
 from fogran.arrays import Array
 from fogran.errors import InputError
+from fogran.scenario.readers.archives import Header, opened
 from fogran.scenario.world import Content
 
 MAX_VALUES = 2**27  # in one array: 2 GiB of complex128
@@ -19,41 +15,35 @@ AXES = {"channel": "NJKM", "cached": "NJF", "request": "NK", "association": "NJK
 KINDS = {"channel": "cf", "cached": "biuf", "request": "iuf", "association": "biuf"}
 
 
-def array_sizes(path: str | Path, needed: tuple[str, ...]) -> dict[str, int]:
+def _sizes(path: str | Path, headers: dict[str, Header], needed: tuple[str, ...]) -> dict[str, int]:
     """N, J, K, M and perhaps F, from the arrays' headers alone, once they agree."""
+    for name in needed:
+        if name not in headers:
+            held = ", ".join(list(headers)[:12])
+            raise InputError(f"{path} has no array {name!r}; it has {held or 'none'}")
     sizes: dict[str, int] = {}
-    with _opened(path) as archive:
-        present = _present(archive)
-        for name in needed:
-            if name not in present:
-                held = ", ".join(Path(entry).stem for entry in archive.namelist()[:12])
-                raise InputError(f"{path} has no array {name!r}; it has {held or 'none'}")
-        for name in present:
-            shape, dtype = _header(archive, name)
-            axes = AXES[name]
-            found = f"{path}: {name} has shape {list(shape)}"
-            if dtype.kind not in KINDS[name]:
-                raise InputError(f"{path}: {name} cannot be of type {dtype}")
-            if len(shape) != len(axes) or min(shape) < 1:
-                raise InputError(f"{found}, but must be [{', '.join(axes)}] and not empty")
-            if math.prod(shape) > MAX_VALUES:
-                raise InputError(f"{found}, over the limit of {MAX_VALUES:,} values")
-            for axis, size in zip(axes, shape, strict=True):
-                if sizes.setdefault(axis, size) != size:
-                    raise InputError(
-                        f"{found} as [{', '.join(axes)}], but channel has {axis} = {sizes[axis]}"
-                    )
+    for name in filter(headers.__contains__, AXES):
+        (shape, dtype), axes = headers[name], AXES[name]
+        found = f"{path}: {name} has shape {list(shape)}"
+        if dtype.kind not in KINDS[name]:
+            raise InputError(f"{path}: {name} cannot be of type {dtype}")
+        if len(shape) != len(axes) or min(shape) < 1:
+            raise InputError(f"{found}, but must be [{', '.join(axes)}] and not empty")
+        if math.prod(shape) > MAX_VALUES:
+            raise InputError(f"{found}, over the limit of {MAX_VALUES:,} values")
+        for axis, size in zip(axes, shape, strict=True):
+            if sizes.setdefault(axis, size) != size:
+                raise InputError(
+                    f"{found} as [{', '.join(axes)}], but channel has {axis} = {sizes[axis]}"
+                )
     return sizes
 
 
 def read_arrays(path: str | Path, needed: tuple[str, ...]) -> dict[str, Array]:
     """The known arrays of the file, checked, as complex128, bool and int64."""
-    sizes = array_sizes(path, needed)
-    arrays = {}
-    with _opened(path) as archive:
-        for name in _present(archive):
-            with archive.open(f"{name}.npy") as member:
-                arrays[name] = npy.read_array(member, allow_pickle=False)
+    with opened(path, {name: len(axes) for name, axes in AXES.items()}) as (headers, read):
+        sizes = _sizes(path, headers, needed)
+        arrays = {name: read(name) for name in AXES if name in headers}
 
     def require(name: str, good: Array, rule: str) -> None:
         if not good.all():
@@ -65,6 +55,7 @@ def read_arrays(path: str | Path, needed: tuple[str, ...]) -> dict[str, Array]:
         require(name, np.isfinite(values), "be finite, not NaN or infinite")
         if name == "channel":
             require(name, abs(values) <= 1e30, "be an amplitude gain, at most 1e30")
+            _refuse_decibels(path, values)
             arrays[name] = np.ascontiguousarray(values, np.complex128)
         elif name == "request":
             files = sizes.get("F", 10**7)
@@ -87,24 +78,13 @@ def read_recording(path: str, content: Content) -> dict[str, Array]:
     return {name: arrays[name] for name in used if name in arrays}
 
 
-@contextmanager
-def _opened(path: str | Path) -> Iterator[zipfile.ZipFile]:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            yield archive
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror or error}") from None
-    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, RuntimeError) as error:
-        raise InputError(f"{path} is not a whole .npz file: {error}") from None
-
-
-def _present(archive: zipfile.ZipFile) -> list[str]:
-    return [name for name in AXES if f"{name}.npy" in archive.namelist()]
-
-
-def _header(archive: zipfile.ZipFile, name: str) -> tuple[tuple[int, ...], np.dtype]:
-    with archive.open(f"{name}.npy") as member:
-        major, _ = npy.read_magic(member)
-        read = npy.read_array_header_1_0 if major == 1 else npy.read_array_header_2_0
-        shape, _, dtype = read(member)
-    return shape, dtype
+def _refuse_decibels(path: str | Path, channel: Array) -> None:
+    """Real amplitudes lie about zero or a little above it, even when scaled to a power of 1."""
+    if channel.imag.any() or not channel.any():
+        return
+    median = np.median(channel.real[channel != 0])
+    if not -1 <= median <= 20:
+        raise InputError(
+            f"{path}: channel is real with a median of {median:.4g}, so these are decibels, not "
+            "amplitudes; give complex amplitude gains, whose magnitude is 10 ** (gain_db / 20)"
+        )

@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from fogran.arrays import Array
 from fogran.errors import InputError
-from fogran.scenario.readers.table import find_table, key, numbers
+from fogran.scenario.readers.table import Kind, TextTable, find_table, key, numbers
 from fogran.scenario.readers.text import counted, read_text, some
 
 LIMIT_MIB = 64
@@ -36,11 +36,15 @@ class Points:
     notes: list[str]
 
 
-def read_points(path: str, units: str = "auto") -> Points:
-    """The file's places. `units` overrules the reading of coordinates whose names leave it open."""
-    text = read_text(path, LIMIT_MIB)
+def read_points(path: str, units: str = "auto", names: tuple[str, str] | None = None) -> Points:
+    """The file's places. `names` are a table's columns: latitude and longitude, or x and y."""
+    text = read_text(path, LIMIT_MIB, "CSV and GeoJSON")
     geojson = text.lstrip()[0] in "{["
-    points, places = (_from_geojson if geojson else _from_table)(path, text, units)
+    if geojson and names:
+        raise InputError(f"{path} is GeoJSON, which has no columns; leave out network.site_columns")
+    points, places = (
+        _from_geojson(path, text, units) if geojson else _from_table(path, text, units, names)
+    )
     noun = "feature" if geojson else "line"
     present = ~np.isnan(points.xy).any(axis=1)
     if not present.any():
@@ -49,7 +53,8 @@ def read_points(path: str, units: str = "auto") -> Points:
     for row in np.flatnonzero((abs(points.xy) > limits).any(axis=1)):
         x, y = points.xy[row]
         problem = f"longitude {x:g}, latitude {y:g}" if points.degrees else f"x {x:g}, y {y:g}"
-        raise InputError(f"{path}, {noun} {places[row]}: {problem} is not on Earth")
+        hint = '; if these are metres, set network.units = "metres"' if points.degrees else ""
+        raise InputError(f"{path}, {noun} {places[row]}: {problem} is not on Earth{hint}")
     notes = points.notes
     if absent := [places[row] for row in np.flatnonzero(~present)]:
         left_out = counted(len(absent), "feature" if geojson else "row")
@@ -65,38 +70,68 @@ def _printable(label: str) -> str:
     return " ".join("".join(c if c.isprintable() else " " for c in label[:80]).split())
 
 
-def _from_table(path: str, text: str, units: str) -> tuple[Points, list[int]]:
-    pairs = ((LONGITUDE, LATITUDE), (EAST, NORTH))
+def _from_table(
+    path: str, text: str, units: str, names: tuple[str, str] | None
+) -> tuple[Points, list[int]]:
+    pairs = (
+        [([key(names[0])], [key(names[1])])] if names else [(LONGITUDE, LATITUDE), (EAST, NORTH)]
+    )
     table = find_table(
         path, text, lambda keys: any(keys & set(x) and keys & set(y) for x, y in pairs)
     )
     if table is None:
+        wanted = "`lat` and `lon`, or `x` and `y` (network.site_columns names others for sites)"
         raise InputError(
-            f"{path} has no header with `lat` and `lon`, or `x` and `y`; "
-            f"it starts {text.lstrip()[:80].splitlines()[0]!r}"
+            f"{path} has no header with {' and '.join(map(repr, names)) if names else wanted}; "
+            f"it starts {text.lstrip()[:200].splitlines()[0]!r}"
         )
     found = [[table.column(x), table.column(y)] for x, y in pairs]
-    named_degrees = None not in found[0] and (units != "metres" or None in found[1])
-    columns = [column for column in found[not named_degrees] if column is not None]
+    complete = [[x, y] for x, y in found if x is not None and y is not None]
+    columns = complete[-1 if units == "metres" else 0]
+    if columns[0] == columns[1]:
+        raise InputError(f"network.site_columns names {table.title(columns[0])} twice")
+    first, second = (key(table.header[column]) for column in columns)
+    if first in LATITUDE + NORTH and second in LONGITUDE + EAST:
+        columns, first, second = columns[::-1], second, first
+    named_degrees = first in LONGITUDE and second in LATITUDE
+    known = named_degrees or (first in EAST and second in NORTH)
+    kind: Kind = "degrees" if units == "degrees" or (named_degrees and units == "auto") else "any"
+    xy, labels, lines = _coordinates(table, columns, kind)
+
+    if units == "degrees":
+        degrees = True
+    elif units == "metres":  # a table that has degrees under their own names still has degrees
+        degrees = named_degrees and _too_close_for_metres(xy)
+    elif known:
+        degrees = named_degrees or _too_close_for_metres(xy)
+    else:
+        degrees = not (abs(xy) > 180).any()
+    if degrees and not known:
+        xy, columns = xy[:, ::-1], columns[::-1]
+    notes = table.notes
+    if degrees != named_degrees or not known:
+        meaning = "longitude and latitude" if degrees else "metres east and north"
+        hint = "; network.units overrules that" if units == "auto" else ""
+        notes.append(f"read {' and '.join(map(table.title, columns))} as {meaning}{hint}")
+    elif degrees and units == "metres":
+        notes.append("read degrees, since in metres the places would stand on top of each other")
+    return Points(xy, degrees, labels, notes), lines
+
+
+def _coordinates(
+    table: TextTable, columns: list[int], kind: Kind
+) -> tuple[Array, list[str], list[int]]:
+    """The two columns [P, 2], with each row's label and line."""
     label = table.column(LABEL)
     rows = [
         (line, "" if label is None else cells[label], *(cells[column] for column in columns))
         for line, cells in table.rows()
     ]
     if not rows:
-        raise InputError(f"{path} has a header but no rows")
+        raise InputError(f"{table.path} has a header but no rows")
     lines, labels, *cells = map(list, zip(*rows, strict=True))
-    xy = np.column_stack(
-        [
-            numbers(table, column, values, lines, "degrees" if named_degrees else "any")
-            for column, values in zip(columns, cells, strict=True)
-        ]
-    )
-    points = Points(xy, named_degrees or units == "degrees", labels, table.notes)
-    if units == "auto" and not named_degrees and _too_close_for_metres(xy):
-        note = 'read x and y as longitude and latitude; network.units = "metres" overrules that'
-        points = replace(points, degrees=True, notes=[*table.notes, note])
-    return points, lines
+    xy = [numbers(table, c, values, lines, kind) for c, values in zip(columns, cells, strict=True)]
+    return np.column_stack(xy), labels, lines
 
 
 def _too_close_for_metres(xy: Array) -> bool:

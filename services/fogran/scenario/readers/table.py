@@ -14,7 +14,7 @@ import numpy as np
 from fogran.arrays import Array
 from fogran.errors import InputError
 
-SEPARATORS = "\t,;| "
+SEPARATORS = ("\t", ",", ";", "|", "::", " ")
 HEADER_WITHIN_ROWS = 30
 MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none"}
 TOTALS = {"total", "totals", "sum", "grandtotal"}
@@ -55,6 +55,10 @@ class TextTable:
                 return keys.index(name)
         return None
 
+    def title(self, column: int) -> str:
+        """A column as messages name it."""
+        return repr(self.header[column]) if self.header[column] else f"column {column + 1}"
+
     def rows(self) -> Iterator[Row]:
         """The rows under the header, each as wide as it."""
         width = len(self.header)
@@ -64,6 +68,8 @@ class TextTable:
                 self.notes.append(f"left out the row of totals on line {line}")
                 continue
             if line <= self.header_line or (self.header_line and cells == self.header):
+                continue
+            if is_comment(cells) and len(cells) != width:
                 continue
             if any(cells[width:]):
                 raise InputError(
@@ -75,6 +81,8 @@ class TextTable:
 
 def split(path: str, text: str, separator: str, strict: bool = True) -> Iterator[Row]:
     """Every row that is not blank."""
+    if len(separator) > 1:  # csv splits at one character
+        text, separator = text.replace(separator, "\x1f"), "\x1f"
     lines = io.StringIO(text, newline=None)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
     line = 1
@@ -86,6 +94,10 @@ def split(path: str, text: str, separator: str, strict: bool = True) -> Iterator
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{path}, line {line}: {error}; is a quote out of place?") from None
+
+
+def is_comment(cells: list[str]) -> bool:
+    return cells[0].partition(" ")[0] == "#"
 
 
 def first_rows(path: str, text: str, separator: str) -> list[Row]:
@@ -100,7 +112,8 @@ def find_table(path: str, text: str, is_header: Callable[[set[str]], bool]) -> T
         rows = first_rows(path, text, separator)
         for (line, cells), (_, below) in pairwise([*rows, *rows[-1:]]):
             # A title splits at its spaces and commas too, but the row under it does not match.
-            fits = len(below) == len(cells) if separator == " " else len(below) > 1 or not cells[1:]
+            exact = separator == " " or cells[0].startswith("#")  # a comment may be prose as well
+            fits = len(below) == len(cells) if exact else len(below) > 1 or not cells[1:]
             if fits and is_header({key(cell) for cell in cells}):
                 found.append(TextTable(path, text, separator, cells, line))
                 break
@@ -125,7 +138,7 @@ def numbers(
             problem = "could mark decimals or thousands; add a digit, or drop the thousands mark"
         else:
             continue
-        name = table.header[column]
+        name = table.header[column] or table.title(column)
         raise InputError(f"{table.path}, line {lines[row]}: {name} {cell[:40]!r} {problem}")
     return values
 

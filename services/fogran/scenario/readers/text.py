@@ -9,7 +9,7 @@ from fogran.errors import InputError
 MIB = 2**20
 
 
-def read_text(path: str, limit_mib: int) -> str:
+def read_text(path: str, limit_mib: int, formats: str = "text and CSV") -> str:
     """The file as UTF-8, unpacked if its name ends in `.gz`. Other bytes become `\\xNN`."""
     if not Path(path).is_file():
         raise InputError(f"cannot read {path}: there is no such file")
@@ -22,7 +22,10 @@ def read_text(path: str, limit_mib: int) -> str:
     if len(data) > limit_mib * MIB:
         raise InputError(f"{path} is over the limit of {limit_mib} MiB for this kind of file")
     if b"\0" in data:
-        raise InputError(f"{path} is a workbook, UTF-16 or binary; save it as UTF-8 text")
+        raise InputError(
+            f"{path} is a workbook, UTF-16 or binary; save it as UTF-8 text "
+            f"(fogran reads {formats}, plain or gzipped)"
+        )
     text = data.decode("utf-8-sig", "backslashreplace")
     if not text or text.isspace():
         raise InputError(f"{path} is empty")

@@ -8,7 +8,7 @@ from fogran.problems.association.settings.limits import check_named_faps, check_
 from fogran.problems.association.settings.training import Training
 from fogran.scenario.backhaul import TOPOLOGIES, BackhaulSettings, Exchange
 from fogran.scenario.base import Scenario
-from fogran.scenario.catalogue import load_catalogue
+from fogran.scenario.catalogue import load_trace
 from fogran.scenario.events import Event
 from fogran.scenario.parts import parts, snapshots_in
 from fogran.scenario.world import Content, Mobility, Network, Power, Radio
@@ -42,9 +42,10 @@ class AssociationScenario(Scenario):
 
     def dependence(self) -> Dependence | None:
         content = self.content
+        if content.never_forgets:
+            return Dependence(lasting=True)
         if content.trace:
-            trace = load_catalogue(content, self.network.delay_limit_s).trace
-            assert trace is not None
+            trace = load_trace(content).rows
             held_out = parts(len(trace), content.held_out, "the trace's requests")["evaluation"]
             return Dependence(period=snapshots_in(held_out, self.network.ues))
         return Dependence() if self.radio.channels or content.has_memory else None

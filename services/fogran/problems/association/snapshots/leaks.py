@@ -11,9 +11,10 @@ import numpy as np
 from fogran.arrays import Array
 from fogran.errors import InputError
 from fogran.problems.association.settings.scenario import AssociationScenario
+from fogran.scenario.catalogue import load_trace
 from fogran.scenario.parts import parts
 from fogran.scenario.readers.arrays import read_arrays
-from fogran.scenario.readers.files import LIMIT_MIB, FileList, read_trace
+from fogran.scenario.readers.files import LIMIT_MIB, FileList
 from fogran.scenario.readers.text import read_text
 from fogran.scenario.world import Content
 
@@ -60,11 +61,11 @@ def _row_digests(path: str | Path) -> list[bytes]:
 
 def _replays_seen_requests(trained: Content, scored: Content) -> bool:
     (old, seen), (new, start) = _divided(trained), _divided(scored)
+    if read_text(str(trained.trace), LIMIT_MIB) == read_text(str(scored.trace), LIMIT_MIB):
+        return bool(new.lines[start] < old.lines[seen])  # whichever columns are read
     common = min(len(old.rows), len(new.rows))
     # Files are numbered as they first appear, so other names for the same files give equal rows.
-    if np.array_equal(old.rows[:common], new.rows[:common]) or (
-        read_text(str(trained.trace), LIMIT_MIB) == read_text(str(scored.trace), LIMIT_MIB)
-    ):
+    if np.array_equal(old.rows[:common], new.rows[:common]):
         return start < seen
     number = {label: file for file, label in enumerate(old.labels)}
     requests = np.array([number.get(label, -1) for label in new.labels])[new.rows]
@@ -75,7 +76,7 @@ def _replays_seen_requests(trained: Content, scored: Content) -> bool:
 
 def _divided(content: Content) -> tuple[FileList, int]:
     """The trace, and the request at which its part for evaluation starts."""
-    trace = read_trace(str(content.trace), content.trace_column)
+    trace = load_trace(content)
     return trace, parts(len(trace.rows), content.held_out, "the requests")["evaluation"].start
 
 

@@ -77,6 +77,11 @@ class Sampler:
                 f"{requests.warm_up_length('training'):,} requests for training and "
                 f"{requests.warm_up_length('evaluation'):,} for evaluation."
             )
+        if content.never_forgets:
+            notes.append(
+                f"The {content.policy} caches never forget their start, so one evaluation gives "
+                "no interval; compare several values of evaluation.seed."
+            )
         return notes
 
 
