@@ -44,7 +44,7 @@ def students(values):
 def test_intervals_agree_with_scipy():
     values = np.random.default_rng(0).normal(size=200)
     assert estimate([*values, np.nan])["ci95"] == pytest.approx(students(values))
-    of_batches = students(values.reshape(10, 20).mean(axis=1))
+    of_batches = students(values.reshape(5, 40).mean(axis=1))
     assert estimate(values, Dependence())["ci95"] == pytest.approx(of_batches)
     assert estimate(np.tile(values, 5), Dependence(200))["ci95"] == pytest.approx(of_batches)
     assert estimate(values, Dependence(1)) == {"mean": values.mean(), "ci95": None}
@@ -69,7 +69,7 @@ def test_a_run_and_its_evaluation_count_a_replayed_trace_once(saved, tmp_path):
     settings = {"content.trace": saved("file,bytes\n" + rows), "evaluation.snapshots": 200}
     run = fogran.run("default", TINY | settings, out=tmp_path / "run", mode="inproc")
     served = run.scores()["max-snr"]["served"]
-    right = students(served.reshape(20, 10).mean(axis=0))
+    right = students(served.reshape(20, 5, 2).mean(axis=(0, 2)))
     assert right > 4 * students(served)
     assert run.summary["policies"]["max-snr"]["served"]["ci95"] == pytest.approx(right)
     assert fogran.evaluate("max-snr", run.scenario).summary()["served_ci95"] == pytest.approx(right)

@@ -27,12 +27,14 @@ def opened(path: str | Path, ranks: Mapping[str, int]) -> Iterator[Contents]:
             start = file.read(10)
             file.seek(0)
             if start.startswith(b"PK"):
-                kind, contents = ".npz", _npz(zipfile.ZipFile(file))
+                kind = ".npz"
+                contents = _npz(zipfile.ZipFile(file))
             elif start.startswith(npy.MAGIC_PREFIX):
                 kind = ".npy"
                 contents = {next(iter(ranks)): _header(file)}, lambda _: np.load(path)
             elif start == b"MATLAB 5.0":
-                kind, contents = ".mat", _mat(file, ranks)
+                kind = ".mat"
+                contents = _mat(file, ranks)
             else:
                 raise InputError(f"{path} is in no format that fogran reads; those are {FORMATS}")
             yield contents
