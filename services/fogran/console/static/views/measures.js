@@ -52,6 +52,7 @@ export function references() {
 /** A mean of the headline with its 95% interval, which stops where the measure's range does. */
 export function withInterval({ mean, ci95 }) {
   const { format, max = page.figures.world.layout.ues ?? Infinity } = measure(headline());
+  if (ci95 === null) return format(mean);
   const [low, high] = [mean - ci95, mean + ci95];
   if (low >= 0 && high <= max) return `${format(mean)} ± ${format(ci95)}`;
   return `${format(mean)} (${format(Math.max(low, 0))} to ${format(Math.min(high, max))})`;
