@@ -78,6 +78,24 @@ def test_finished_runs_are_kept_across_plans_and_broken_ones_are_made_again(swee
     assert (kept / "summary.json").stat().st_mtime_ns == written_ns
 
 
+@pytest.mark.parametrize("name", ["summary.json", "scores.npz", "metrics.csv", "run.json"])
+def test_a_damaged_run_is_set_aside_and_made_again(sweeper, name):
+    plan = Plan(name="damaged", settings=SETTINGS, seeds=1)
+    (group,) = sweeper.run(plan)
+    before, path = digests(group), group.runs[0].path
+    truncated = (path / name).read_bytes()[:100]
+    (path / name).write_bytes(truncated)
+    assert digests(sweeper.run(plan).groups[0]) == before
+    assert truncated in [each.read_bytes() for each in sweeper.out.glob(f"damaged/*/{name}")]
+
+
+def test_a_row_that_would_not_learn_is_refused_before_any_run(tmp_path):
+    plan = Plan(settings=SETTINGS, grid={"train.lanes": [4, 64]})
+    with pytest.raises(InputError, match=r"train.lanes=64: this run would make no update"):
+        Sweeper(tmp_path / "out").run(plan)
+    assert not (tmp_path / "out").exists()
+
+
 def test_a_killed_worker_changes_nothing(sweeper):
     plan = Plan(name="killed", settings=SETTINGS | {"exchange.strategy": "dies-once"})
     (group,) = sweeper.run(plan)

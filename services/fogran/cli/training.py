@@ -89,13 +89,14 @@ def resume(
 def _operate(launch: "Launch", mode: Mode, fresh: bool) -> None:
     interrupt_on_signals()
     from fogran.cli.display import progress, say, show_results
+    from fogran.cli.heartbeat import heartbeat
     from fogran.experiments.run import operate
     from fogran.rest.logs import log_to_stderr
 
     folder = launch.folder
     log_to_stderr("emulator")
     try:
-        with progress(folder) as watch:
+        with progress(folder) as draw, heartbeat(draw) as watch:
             operate(launch, mode, watch, fresh)
     except KeyboardInterrupt:
         if not (folder.present and folder.finished):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from fogran.errors import FogranError
+from fogran.experiments.memory import require_room
 from fogran.plugins import load_files
 from fogran.rest.answers import Status
 from fogran.scenario.base import Scenario
@@ -53,6 +54,7 @@ def operate(
         load_files(launch.plugins)
         testbed = testbed_for(mode, launch)
         try:
+            require_room(folder.scenario, mode)
             testbed.start()
             finished = False
             while not testbed.wait(_WATCH_EVERY_S):

@@ -4,7 +4,8 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from fogran.scenario.events import Event
+from fogran.errors import InputError
+from fogran.scenario.events import Event, NodeDown
 from fogran.scenario.section import Section
 from fogran.statistics import Dependence
 
@@ -92,6 +93,28 @@ class Scenario(Section):
     def dependence(self) -> Dependence | None:
         """How the evaluation's snapshots depend on each other, if they do. May read a file."""
         return None
+
+    def check_learning(self) -> None:
+        """Raise InputError if, by `train` and `events`, a learner would end with no update.
+
+        It is for a run that is being made: a scenario that is only scored need not pass.
+        """
+        first_tick = self._first_update_tick()
+        for event in self.events:
+            if (
+                isinstance(event, NodeDown)
+                and (event.tick, event.phase) <= (first_tick, 0)
+                and event.covers(self.training_ticks - 1)
+            ):
+                raise InputError(
+                    f"the event at tick {event.tick} keeps {event.node} down from before its "
+                    f"first update, at tick {first_tick}, to the end of training; "
+                    "start the event later, or give it an earlier `until`"
+                )
+
+    def _first_update_tick(self) -> int:
+        """Raises InputError, saying what to change, if training ends before it."""
+        return 0
 
     def check_event(self, event: Event) -> None:
         """Raise ValueError if the event cannot happen in this scenario."""

@@ -70,6 +70,7 @@ class RunFolder:
     @classmethod
     def create(cls, path: str | Path, scenario: Scenario, run_id: str = "") -> "RunFolder":
         """`run_id` is for a working copy of a run that was made elsewhere."""
+        scenario.check_learning()
         path = Path(path)
         if (path / "run.json").exists():
             raise InputError(
@@ -176,8 +177,9 @@ class RunFolder:
         return {node: weights.get(node, {}) for node in self.scenario.node_names}
 
     def verify(self) -> None:
-        """Raise InputError unless this is a finished run whose results are whole."""
-        for name in (*_RESULTS, *_RECORDS):
+        """Raise InputError if the run's settings, events or results are damaged."""
+        _ = self.scenario, self.events()
+        for name in (*_RESULTS, *_RECORDS) if self.finished else ():
             self._read(name)
 
     def result_files(self) -> list[Path]:

@@ -1,7 +1,8 @@
 """Makes the runs that a plan lacks, and keeps them in a folder that many plans can share."""
 
 import hashlib
-import shutil
+import itertools
+import logging
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
@@ -11,6 +12,7 @@ import filelock
 
 from fogran import __version__
 from fogran.errors import FogranError, InputError
+from fogran.experiments.memory import runs_at_once
 from fogran.experiments.sweep.local import LocalWorkers
 from fogran.experiments.sweep.plan import Plan
 from fogran.experiments.sweep.results import Group, Results
@@ -18,6 +20,8 @@ from fogran.experiments.sweep.workers import WorkerDied, Workers
 from fogran.scenario.base import Scenario
 from fogran.storage.files import writing
 from fogran.storage.folder import RunFolder, fingerprint
+
+log = logging.getLogger(__name__)
 
 ATTEMPTS = 3  # of a run whose worker dies
 DEADLINE_S = 86_400.0
@@ -83,6 +87,10 @@ class Sweeper:
                 scenario = variant.scenario(seed)
                 path = paths[row, seed] = self._path_of(scenario)
                 wanted[path] = f"{variant.label}, seed {seed}", scenario
+                try:
+                    scenario.check_learning()
+                except InputError as error:
+                    raise InputError(f"{variant.label}: {error}") from error
         if len({scenario.problem for _, scenario in wanted.values()}) > 1:
             raise InputError("the rows of one sweep must all be of the same problem")
         with writing(self.out):
@@ -115,7 +123,8 @@ class Sweeper:
         if not missing:
             return []
         workers = self._workers = self._workers or self._start_workers()
-        with ThreadPoolExecutor(workers.count) as threads:
+        at_once = self._at_once(workers, [scenario for _, scenario in missing.values()])
+        with ThreadPoolExecutor(at_once) as threads:
             try:
                 made = {
                     threads.submit(self._make_one, workers, path, scenario): label
@@ -134,13 +143,25 @@ class Sweeper:
             if (error := future.exception())
         ]
 
+    def _at_once(self, workers: Workers, scenarios: Sequence[Scenario]) -> int:
+        if self._ray is not None:  # each run there is checked against its own machine
+            return workers.count
+        room = runs_at_once(scenarios, workers.count)
+        if room < workers.count and self._count:
+            raise InputError(
+                f"the free memory holds {room} of these runs at a time, not {self._count}; "
+                f"use --workers {room}"
+            )
+        return room
+
     def _make_one(self, workers: Workers, path: Path, scenario: Scenario) -> None:
         # Another sweep of this folder may want the same run: then one makes it and one waits.
         with filelock.FileLock(path.with_name(f".{path.name}.lock"), self._deadline_s):
             if _finished(path):
                 return None
-            if not (path / "run.json").exists():
-                shutil.rmtree(path, ignore_errors=True)  # killed while it was being created
+            if path.exists() and (damage := _damage(path)):
+                self._set_aside(path, damage)
+            if not path.exists():
                 RunFolder.create(path, scenario)
             for _ in range(ATTEMPTS):
                 try:
@@ -151,6 +172,14 @@ class Sweeper:
                     raise FogranError(f"it passed the deadline of {self._deadline_s:g} s") from None
         raise FogranError(f"its worker died {ATTEMPTS} times, perhaps for lack of memory")
 
+    def _set_aside(self, path: Path, damage: InputError) -> None:
+        places = (self.out / "damaged" / f"{path.name}-{number}" for number in itertools.count(1))
+        place = next(place for place in places if not place.exists())
+        with writing(place):
+            place.parent.mkdir(exist_ok=True)
+            path.rename(place)
+        log.warning("a damaged run is made again, and kept in %s: %s", place, damage)
+
     def _start_workers(self) -> Workers:
         if self._ray is None:
             return LocalWorkers(self._count, self._plugins)
@@ -160,4 +189,12 @@ class Sweeper:
 
 
 def _finished(path: Path) -> bool:
-    return (path / "run.json").exists() and RunFolder(path).finished
+    return (path / "summary.json").exists() and not _damage(path)
+
+
+def _damage(path: Path) -> InputError | None:
+    try:
+        RunFolder(path).verify()
+    except InputError as error:
+        return error
+    return None

@@ -4,6 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from fogran.problems.association.settings.first_update import first_update_tick
 from fogran.problems.association.settings.limits import check_named_faps, check_sizes
 from fogran.problems.association.settings.training import Training
 from fogran.scenario.backhaul import TOPOLOGIES, BackhaulSettings, Exchange
@@ -56,6 +57,9 @@ class AssociationScenario(Scenario):
         if not self.names_files:
             check_sizes(self)
         return self
+
+    def _first_update_tick(self) -> int:
+        return first_update_tick(self.train, self.episode_ticks, self.training_ticks)
 
     def check_event(self, event: Event) -> None:
         if not self.names_files:
