@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 from fogran.cli.main import app
 
 ROOT = Path(__file__).parents[2]
-SHORT = ["--set", "train.steps=1280", "--set", "evaluation.snapshots=20"]
+SHORT = ["--set", "train.steps=1280", "--set", "train.lanes=16", "--set", "evaluation.snapshots=20"]
 
 
 def blocks(language):

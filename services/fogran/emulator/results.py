@@ -57,7 +57,8 @@ def _require_updates(summary: dict[str, Any]) -> None:
         idle = [name for name, updates in summary["updates_by_agent"].items() if not updates]
         raise FogranError(
             f"{', '.join(idle)} made no update in {summary['steps']:,} steps, and an untrained "
-            "model is not scored; raise train.steps, or shorten the faults in `events`"
+            "model is not scored; raise train.steps, shorten the faults in `events`, or let a "
+            "plug-in's own `learn` count its `updates`"
         )
 
 

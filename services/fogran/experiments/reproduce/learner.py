@@ -51,7 +51,8 @@ def reproduce(sweeper: Sweeper, quick: bool) -> Document:
 
 
 def results(sweeper: Sweeper, quick: bool) -> Iterator[Table | Chart]:
-    variants = {name: own | (QUICK if quick else {}) for name, own in SETTINGS.items()}
+    short = QUICK | {"train.lanes": 4}  # so that the largest network too has a second episode
+    variants = {name: own | (short if quick else {}) for name, own in SETTINGS.items()}
     groups = sweeper.run(Plan(name="learner", variants=variants, seeds=2 if quick else 5)).groups
     solved = 2 if quick else 100
     served: dict[str, dict[str, Cell]] = {}  # policy -> setting -> cell

@@ -31,9 +31,8 @@ OTHERS = {
     },
 }
 CHECKS: Settings = {"evaluation.every_steps": 1280, "evaluation.check_snapshots": 200}
-# No update, and votes by a coin: the same files move whatever is exchanged.
-UNTRAINED: Settings = {
-    "train.warmup_steps": 10**9,
+# Votes by a coin: the same files move whatever is exchanged.
+COIN_VOTES: Settings = {
     "train.epsilon": [1, 1],
     "evaluation.snapshots": 2,
 }
@@ -71,8 +70,8 @@ def scaling(sweeper: Sweeper, quick: bool) -> Parts:
     sizes = [2, 4] if quick else [2, 3, 4, 6, 8, 12, 16]
     plan = Plan(
         name="scaling",
-        settings=(QUICK if quick else {"train.steps": 2560})
-        | UNTRAINED
+        settings=(QUICK if quick else {"train.steps": 2560, "train.lanes": 64})
+        | COIN_VOTES
         | exchange("all", SMALLEST),
         variants={shape: {"backhaul.topology": shape} for shape in ("mesh", "ring")},
         grid={"network.faps": sizes},
@@ -155,7 +154,7 @@ def queueing(sweeper: Sweeper, quick: bool) -> Parts:
     plan = Plan(
         name="queueing",
         settings={"train.steps": 1200 if quick else 8000, "train.lanes": 4}
-        | UNTRAINED
+        | COIN_VOTES
         | {"content.cache_size": 1},
         variants=MAIN,
         grid={"backhaul.rate_bps": rates_bps},
