@@ -33,7 +33,7 @@ def test_physics(name):
 
 
 @pytest.mark.parametrize("name", ["snapshots", "corners"])
-@pytest.mark.parametrize("policy", sorted({*BASELINES} - {"random", "planner"}))
+@pytest.mark.parametrize("policy", sorted({*BASELINES} - {"random", "matching", "planner"}))
 def test_baselines(name, policy):
     snapshots, arrays = read(name)
     expected = arrays[f"expected_{policy.replace('-', '_')}"]

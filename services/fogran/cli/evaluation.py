@@ -13,7 +13,10 @@ from fogran.errors import InputError
 
 def evaluate(
     policy: Annotated[
-        str, Argument(help="A baseline's name, optimal, local-search, given, or a run folder.")
+        str,
+        Argument(
+            help="A baseline's name, optimal, local-search, beam-search, given, or a run folder."
+        ),
     ],
     scenario: Annotated[
         str | None, Option(help="A preset or TOML file. [default: the run's own, or default]")
@@ -32,7 +35,7 @@ def evaluate(
     """Score one policy."""
     import numpy as np
 
-    from fogran.cli.display import say, show_table
+    from fogran.cli.display import show_table
     from fogran.experiments import evaluate as experiment
     from fogran.experiments.standings import Standings
     from fogran.plugins import load_files
@@ -59,8 +62,6 @@ def evaluate(
         return
     board = scoreboard_of(result.scenario)
     show_table(Standings(board, {policy: result.measures}, result.dependence).table())
-    if "note" in summary:
-        say(f"{policy} is {summary['note']}.")
 
 
 def scenarios(

@@ -20,6 +20,7 @@ from fogran.problems.association.snapshots.batch import Snapshots
 from fogran.problems.association.snapshots.file import read_snapshot_file
 from fogran.problems.association.snapshots.leaks import refuse_seen_data
 from fogran.problems.association.snapshots.source import SnapshotSource
+from fogran.problems.scoreboard import scoreboard_of
 from fogran.scenario.backhaul import Exchange
 from fogran.scenario.base import Scenario
 from fogran.scenario.load import Source, load
@@ -57,8 +58,8 @@ class Evaluation:
             about["mean_rate_bps"] = estimates["mean_rate_bps"]["mean"]
         if self.notes:
             about["notes"] = list(self.notes)
-        if self.policy == "local-search":
-            about["note"] = "a heuristic: a lower bound on the optimum"
+        if note := scoreboard_of(self.scenario).policy_notes.get(self.policy):
+            about["note"] = note
         return about | {
             f"{name}_{part}": value
             for name, each in estimates.items()

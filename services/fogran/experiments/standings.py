@@ -31,8 +31,8 @@ class Standings:
 
     @property
     def baselines(self) -> list[str]:
-        """The untrained rules, best first. The optimum is none, and covers fewer snapshots."""
-        rules = [name for name in self.scores if name not in (LEARNER, OPTIMAL)]
+        """The untrained rules, best first. The central searches are none of them."""
+        rules = [name for name in self.scores if name not in (LEARNER, *self.board.central)]
         return sorted(rules, key=lambda name: -self.mean(name))
 
     @property
@@ -90,6 +90,11 @@ class Standings:
                 if solved <= snapshots
                 else f"The optimum's own row covers {solved:,}, which start with these."
             )
+        for policy, about in self.board.policy_notes.items():
+            if policy in self.scores:
+                notes.append(f"{policy} is {about}.")
+                if (played := len(self.scores[policy][headline])) < snapshots:
+                    notes.append(f"Its row covers only the first {played:,}.")
         notes += [self.board.optimum_note] * (OPTIMAL in self.scores)
         notes += [CENTRAL_NOTE] * any(map(self.is_central, self.scores))
         return Table("policies", "", columns, rows, " ".join(filter(None, notes)))

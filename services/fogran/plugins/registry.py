@@ -18,7 +18,9 @@ Part = TypeVar("Part")
 _ASSOCIATION = "fogran.problems.association"
 _HOMES = {
     "problem": ["fogran.problems.built_in"],
-    "policy": [f"{_ASSOCIATION}.policies.baselines", f"{_ASSOCIATION}.policies.planner"],
+    "policy": [
+        f"{_ASSOCIATION}.policies.{name}" for name in ("baselines", "planner", "beam_search")
+    ],
     "reward": [f"{_ASSOCIATION}.game.rewards"],
     "observation": [f"{_ASSOCIATION}.features.paper", f"{_ASSOCIATION}.features.extended"],
     "cache": ["fogran.model.caches"],

@@ -1,7 +1,7 @@
 """What a problem says of its measures, so that tables and reports need not know the problem."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from fogran.columns import Column
@@ -26,6 +26,8 @@ class Scoreboard:
     strongest_rule: str | None = None
     # Policies that see more than any agent can, beside those that a run's summary lists.
     central: tuple[str, ...] = ("optimal",)
+    # What a policy is, said wherever its row is shown.
+    policy_notes: Mapping[str, str] = field(default_factory=dict)
     # The measure of which a share of `optimal` is taken, if it is not the headline.
     optimised: str | None = None
     # Said wherever such a share is shown.

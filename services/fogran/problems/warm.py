@@ -30,7 +30,7 @@ def warm() -> None:
             )
             given = scenario, SnapshotSource(scenario).evaluation(2), backhaul
             Episode(*given).observe()
-            for policy in BASELINES:
+            for policy in (*BASELINES, "beam-search"):
                 play(*given, policy)
             assess(*given, optimal(*given))
             local_search(*given, rng)

@@ -17,6 +17,7 @@ _SAME_SNAPSHOTS = (
     *("name", "about", "events", "train.", "exchange.", "backhaul.", "runtime.", "reward."),
     *("power.", "network.order", "network.admission", "evaluation.snapshots"),
     *("evaluation.every_steps", "evaluation.check_snapshots", "evaluation.optimum_snapshots"),
+    "evaluation.beam_",
 )
 
 

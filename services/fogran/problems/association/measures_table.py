@@ -39,6 +39,10 @@ SCOREBOARD = Scoreboard(
     ),
     strongest_rule="planner",
     central=("optimal", "local-search", "beam-search"),
+    policy_notes={
+        "local-search": "a heuristic: a lower bound on the optimum",
+        "beam-search": "a search over votes: a lower bound on the best that voters can reach",
+    },
     optimum_note=(
         "The optimum is the best final association, chosen with no votes. It is not a score that "
         "voters can reach, since a proposal on the way to it can be infeasible."

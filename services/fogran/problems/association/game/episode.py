@@ -61,6 +61,7 @@ class Episode:
         t: steps taken. `order` [N, K] is the UE presented at each step.
         strength [N, J, K]: |h|², 0 at a FAP that is down.
         margin [N, J, K]: strength over that of the best other FAP.
+        constants: the channels, costs and limits, as the compiled physics reads them.
         fetch: source, hops, delay and power of each file at each FAP, each [N, J, K].
         load [N, J] and members [N, J, M]: `members[n, j, :load[n, j]]` in order of admission.
         sinr, rate_bps, delay_s [N, K]: what each UE gets now.
@@ -76,7 +77,7 @@ class Episode:
         channel = snapshots.channel
         self._strength = (channel.real**2 + channel.imag**2).sum(axis=3)
         self._connect(backhaul)
-        self.antennas, self.transmit_w = self._world.antennas, self._world.transmit_w
+        self.antennas, self.transmit_w = self.constants.antennas, self.constants.transmit_w
         self.order = np.tile(np.arange(self.ues), (self.lanes, 1))
         if scenario.network.order == "margin":
             self.order = np.argsort(-margins(self._strength).max(axis=1), axis=1, kind="stable")
@@ -141,13 +142,15 @@ class Episode:
 
     def trial(self) -> Trial:
         service = physics.no_service(self.lanes * self.faps, self.ues)
-        try_each(self._world, self._streams, self.ue, self._scratch[0], self._scratch[1], service)
+        try_each(
+            self.constants, self._streams, self.ue, self._scratch[0], self._scratch[1], service
+        )
         servers, *rest = (rows.reshape(self.lanes, self.faps, *rows.shape[1:]) for rows in service)
         return Trial(servers > 0, *rest)
 
     def views(self) -> list[View]:
         """What each FAP knows now. The views keep their values when the episode moves on."""
-        world, trials = self._world, self._own_trials()
+        world, trials = self.constants, self._own_trials()
         common: dict[str, Any] = {
             "antennas": world.antennas,
             "transmit_w": world.transmit_w,
@@ -194,7 +197,14 @@ class Episode:
         group = self.faps if self.scenario.network.admission == "joint" else 1
         ue, before, refusal = self.ue, self.served, np.empty(self.lanes, np.int8)
         admit(
-            self._world, self._streams, ue, votes, group, self._scratch[0], self._service, refusal
+            self.constants,
+            self._streams,
+            ue,
+            votes,
+            group,
+            self._scratch[0],
+            self._service,
+            refusal,
         )
         self.refusal[self._lane, ue] = refusal
         self.refusal[before > self.served] = EVICTED
@@ -213,7 +223,7 @@ class Episode:
         before, step_of = self.served, np.argsort(self.order, axis=1)
         self.load[:, ~backhaul.up] = 0
         while True:
-            physics.refresh(self._world, self._streams, self._scratch[0], self._service)
+            physics.refresh(self.constants, self._streams, self._scratch[0], self._service)
             if not self._service.broken.any():
                 break
             latest = np.where(self.served, step_of, -1).argmax(axis=1)
@@ -234,7 +244,7 @@ class Episode:
     def _connect(self, backhaul: Backhaul) -> None:
         self.backhaul = backhaul
         self.fetch = fetches(self.scenario, self.snapshots, backhaul)
-        self._world = physics.constants(self.scenario, self.snapshots, self.fetch)
+        self.constants = physics.constants(self.scenario, self.snapshots, self.fetch)
         self.strength = self._strength * backhaul.up[:, None]
         self.margin = margins(self.strength)
         self.memo: dict[str, Any] = {}  # for tables that hold until the backhaul changes
@@ -245,7 +255,11 @@ class Episode:
         """For each FAP, the part of its view that is its own and holds for the episode."""
         hops = np.where(self.fetch.source == CLOUD, -1, self.fetch.hops).astype(np.int16)
         return [
-            {"channel": self._world.channel[:, fap].copy(), "fetch_hops": hops[:, fap], "memo": {}}
+            {
+                "channel": self.constants.channel[:, fap].copy(),
+                "fetch_hops": hops[:, fap],
+                "memo": {},
+            }
             for fap in range(self.faps)
         ]
 

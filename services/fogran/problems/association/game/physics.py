@@ -91,6 +91,14 @@ def constants(scenario: AssociationScenario, snapshots: Snapshots, fetch: Fetche
     )
 
 
+def sinr_needed(world: Constants) -> Array:
+    """[N, J, K]: the least SINR that meets a UE's rate and delay limits at a FAP; inf if none."""
+    left_s = np.maximum(world.delay_limit_s[:, None] - world.fetch_delay_s, 0)
+    with np.errstate(divide="ignore", over="ignore"):
+        needed_bps = np.maximum(world.size_bits[:, None] / left_s, world.min_rate_bps)
+        return np.expm1(needed_bps / world.bandwidth_hz * np.log(2))
+
+
 def no_streams(lanes: int, faps: int, ues: int, antennas: int, slots: int) -> Streams:
     return Streams(
         np.zeros((lanes, faps), np.int64),

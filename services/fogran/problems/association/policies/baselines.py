@@ -10,7 +10,7 @@ from fogran.problems.association.game.episode import Episode
 
 BASELINES = (
     *("random", "sumrate-greedy", "cache-greedy", "max-snr", "strongest-fap", "lookahead"),
-    "planner",
+    *("matching", "planner"),
 )
 
 
@@ -103,3 +103,41 @@ def lookahead(episode: Episode, rng: Generator) -> Array:
     later = np.take_along_axis(episode.margin, episode.order[:, None, episode.t + 1 :], axis=2)
     better = (later > margin[..., None]).sum(axis=2)
     return (margin > 1) & (better < episode.antennas - episode.load)
+
+
+@register("policy", "matching")
+def matching(episode: Episode, rng: Generator) -> Array:
+    """The FAP has room, and deferred acceptance on the reported strengths gives it this UE."""
+    if "matching" not in episode.memo:
+        places = episode.antennas * episode.backhaul.up
+        choices = np.argsort(-episode.strength, axis=1, kind="stable")
+        episode.memo["matching"] = _deferred_acceptance(episode.strength, choices, places)
+    return (episode.load < episode.antennas) & episode.presented(episode.memo["matching"])
+
+
+@kernel
+def _deferred_acceptance(strength: Array, choices: Array, places: Array) -> Array:
+    """bool [N, J, K]. Gale and Shapley's algorithm, in which both sides prefer a stronger link.
+
+    A UE asks the FAPs in the order `choices[n, :, k]`. A FAP holds its `places[j]` strongest
+    askers, and the UE that it turns away asks its next choice.
+    """
+    lanes, faps, ues = strength.shape
+    held = np.zeros(strength.shape, np.bool_)
+    for lane in range(lanes):
+        asked = np.zeros(ues, np.int64)
+        for ue in range(ues):
+            while asked[ue] < faps:
+                fap = choices[lane, asked[ue], ue]
+                asked[ue] += 1
+                held[lane, fap, ue] = True
+                count, weakest = 0, ue
+                for other in range(ues):
+                    if held[lane, fap, other]:
+                        count += 1
+                        if strength[lane, fap, other] < strength[lane, fap, weakest]:
+                            weakest = other
+                if count <= places[fap]:
+                    break
+                held[lane, fap, weakest], ue = False, weakest
+    return held

@@ -14,7 +14,7 @@ from numba import njit
 
 from fogran.arrays import Array
 from fogran.model.radio.precoding import kernel
-from fogran.problems.association.game.physics import Constants, Streams, precode
+from fogran.problems.association.game.physics import Constants, Streams, precode, sinr_needed
 
 LEVELS = 64  # a power of two
 SLACK = 1e-9  # so that rounding never prunes what the physics would accept
@@ -61,10 +61,7 @@ def _bitsets(flags: Array) -> Array:
 
 def tabulate(world: Constants, subsets: Subsets, streams: Streams) -> Tables:
     _, faps, ues, _ = world.channel.shape
-    left_s = world.delay_limit_s - world.fetch_delay_s[0]
-    with np.errstate(divide="ignore", over="ignore"):
-        needed_bps = np.maximum(world.size_bits / np.maximum(left_s, 0), world.min_rate_bps)
-        needed_sinr = np.expm1(needed_bps / world.bandwidth_hz * np.log(2)) * (1 - SLACK)
+    needed_sinr = sinr_needed(world)[0] * (1 - SLACK)
     credit = np.empty((faps, len(subsets.size), ues + 1))
     rescue, least_w = np.zeros((faps + 1, ues)), np.full((faps, len(subsets.up_to)), np.inf)
     _fill_credits(world, subsets, streams, needed_sinr, credit, rescue, least_w)

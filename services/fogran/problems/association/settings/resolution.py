@@ -98,6 +98,7 @@ def _fit_channels(scenario: AssociationScenario) -> AssociationScenario:
         "evaluation",
         snapshots=min(scenario.evaluation.snapshots, len(rows["evaluation"])),
         check_snapshots=min(scenario.evaluation.check_snapshots, len(rows["checks"])),
+        beam_snapshots=min(scenario.evaluation.beam_snapshots, len(rows["evaluation"])),
         optimum_snapshots=min(scenario.evaluation.optimum_snapshots, len(rows["evaluation"])),
     )
 

@@ -8,12 +8,21 @@ from fogran.problems.association.settings.first_update import first_update_tick
 from fogran.problems.association.settings.limits import check_named_faps, check_sizes
 from fogran.problems.association.settings.training import Training
 from fogran.scenario.backhaul import TOPOLOGIES, BackhaulSettings, Exchange
-from fogran.scenario.base import Scenario
+from fogran.scenario.base import EvaluationSettings, Scenario
 from fogran.scenario.catalogue import load_trace
 from fogran.scenario.events import Event
 from fogran.scenario.parts import parts, snapshots_in
 from fogran.scenario.world import Content, Mobility, Network, Power, Radio
 from fogran.statistics import Dependence
+
+
+class AssociationEvaluation(EvaluationSettings):
+    beam_snapshots: int = Field(
+        0, ge=0, le=10**6, description="How many of the final snapshots `beam-search` also plays."
+    )
+    beam_width: int = Field(
+        2000, ge=1, le=10**7, description="States that `beam-search` keeps after each step."
+    )
 
 
 class AssociationScenario(Scenario):
@@ -26,6 +35,7 @@ class AssociationScenario(Scenario):
     backhaul: BackhaulSettings = BackhaulSettings()
     exchange: Exchange = Exchange()
     train: Training = Training()
+    evaluation: AssociationEvaluation = AssociationEvaluation()
 
     @property
     def node_names(self) -> list[str]:
