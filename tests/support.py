@@ -7,13 +7,13 @@ from contextlib import contextmanager
 
 import httpx
 
-from fogran.emulator.run import problem_of
 from fogran.rest.access import Access
+from fogran.runtime.problem import team_of
 from fogran.runtime.schedule import Schedule
 from fogran.scenario.load import load
 from fogran.storage.folder import RunFolder
 from fogran.testbed import launcher
-from fogran.testbed.inproc import DirectHub
+from fogran.testbed.inproc import DirectTransport
 from fogran.testbed.roles import hosted_node
 
 TINY = {
@@ -47,18 +47,20 @@ class Rig:
 
     def __init__(self, scenario):
         self.scenario = scenario
-        self.nodes = {name: hosted_node(name, Access()) for name in scenario.node_names}
-        self.hub = DirectHub(self.nodes)
-        self.schedule = Schedule(scenario, problem_of(scenario), self.hub, Access().testbed)
+        team = team_of(scenario)
+        self.world = team.problem.world(scenario)
+        self.nodes = {name: hosted_node(name, Access()) for name in team.names}
+        self.transport = DirectTransport(self.nodes)
+        self.schedule = Schedule(team, self.transport, Access().testbed)
         self.schedule.start({})
 
     def play(self, ticks=None):
         for _ in range(ticks or self.scenario.training_ticks):
-            self.schedule.advance()
+            self.schedule.advance(self.world)
         return self
 
     def agent(self, index):
-        return self.nodes[f"fap-{index}"].node.agent
+        return self.nodes[f"fap-{index}"].node.seats[0].agent
 
     def accounts(self):
         return self.schedule.transit.accounts()
@@ -147,8 +149,16 @@ def modelled(summary):
     """A summary without what is measured on the wall clock, or is the testbed's own traffic."""
     kept = json.loads(json.dumps(summary))
     del kept["train_wall_s"], kept["traffic"]["management"]
-    for kind, traffic in [("", kept["exchange"]), *kept["traffic"].items()]:
+    for kind, traffic in [
+        ("", kept["exchange"]),
+        ("", kept["evaluation"]),
+        *kept["evaluation"]["traffic"].items(),
+        *kept["traffic"].items(),
+    ]:
         del traffic["encode_cpu_s"], traffic["decode_cpu_s"]
         if kind in ("placement", "cloud_content"):
-            del traffic["wire_bytes"]  # HTTP's headers, which inproc has none of
+            del (
+                traffic["socket_bytes"],
+                traffic["wire_bytes"],
+            )  # HTTP's headers, which inproc has none of
     return kept

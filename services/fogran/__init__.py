@@ -6,7 +6,7 @@ docs/python.md describes these names. Each is imported when it is first used.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 if TYPE_CHECKING:
     from fogran.api import evaluate as evaluate
@@ -29,6 +29,11 @@ if TYPE_CHECKING:
     from fogran.problems.association.agents.learner import BaseLearner as BaseLearner
     from fogran.problems.association.agents.learner import Batch as Batch
     from fogran.problems.association.game.episode import Episode as Episode
+    from fogran.problems.association.game.view import View as View
+    from fogran.runtime.agent import Agent as Agent
+    from fogran.runtime.agent import Hub as Hub
+    from fogran.runtime.agent import Settings as Settings
+    from fogran.runtime.context import Message as Message
 
 _NAMES = {
     "fogran.api": (
@@ -49,6 +54,9 @@ _NAMES = {
     "fogran.model.caches": ("CachePolicy",),
     "fogran.problems.association.game.episode": ("Episode",),
     "fogran.plugins": ("register",),
+    "fogran.problems.association.game.view": ("View",),
+    "fogran.runtime.agent": ("Agent", "Hub", "Settings"),
+    "fogran.runtime.context": ("Message",),
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names}
 __all__ = sorted(_HOMES)

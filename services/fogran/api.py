@@ -16,7 +16,6 @@ from fogran.caller import borrowed, keep
 from fogran.errors import InputError, NodeError, PluginError
 from fogran.plugins import Kind, load_files, origins
 from fogran.plugins.blame import REPORTED
-from fogran.plugins.needs import named_by
 from fogran.scenario.base import Scenario
 from fogran.scenario.load import Source, load
 from fogran.storage.folder import RunFolder
@@ -87,8 +86,9 @@ def run(
     from fogran.experiments.run import operate
     from fogran.testbed.launcher import Launch
 
+    _load(_paths(plugins))  # one may hold the scenario's problem
     chosen = load_scenario(scenario, settings, seed=seed)
-    files = _files_for_nodes(named_by(chosen), _paths(plugins), elsewhere=mode != "inproc")
+    files = _files_for_nodes(chosen.named_parts(), _paths(plugins), elsewhere=mode != "inproc")
     folder = RunFolder.create(out, chosen) if out else RunFolder.create_under(Path("runs"), chosen)
     return operate(Launch(folder, plugins=files), mode, watch, fresh=True)
 
@@ -107,7 +107,7 @@ def resume(
     folder = path if isinstance(path, RunFolder) else RunFolder(path)
     if folder.finished:
         return folder
-    files = _files_for_nodes(named_by(folder.scenario), _paths(plugins), mode != "inproc")
+    files = _files_for_nodes(folder.scenario.named_parts(), _paths(plugins), mode != "inproc")
     return experiment.resume(folder.path, mode, files, watch)
 
 
@@ -155,7 +155,7 @@ def sweep(
         grid=grid or {},
         seeds=seeds,
     )
-    named = {part for row in plan.rows() for part in named_by(row.scenario(0))}
+    named = {part for row in plan.rows() for part in row.scenario(0).named_parts()}
     files = _files_for_nodes(named, _paths(plugins), elsewhere=True)
     with _settings_that_pools_change(), Sweeper(out, workers, files, ray) as sweeper:
         return sweeper.run(plan)
@@ -183,7 +183,7 @@ def _files_for_nodes(
     for kind in get_args(Kind):
         for name, origin in origins(kind).items():
             # Every policy is scored at the end of a run, though no setting names it.
-            if origin.package or not (kind == "policy" or (kind, name) in named):
+            if origin.package or not (kind in ("policy", "problem") or (kind, name) in named):
                 continue
             if origin.file:
                 files += (origin.file,)

@@ -20,6 +20,10 @@ class PluginError(FogranError):
     """A user's own code failed. The message ends with that code's traceback."""
 
 
+class Malformed(ValueError):
+    """Bytes from the wire do not mean what the contract says."""
+
+
 def suggestion(unknown: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown name: the nearest known one, or else all of them."""
     names = sorted(known)

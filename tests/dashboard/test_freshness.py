@@ -8,7 +8,7 @@ from fogran.emulator import live
 from fogran.emulator.run import Run
 from fogran.rest.access import Access
 from fogran.storage.folder import RunFolder
-from fogran.testbed.inproc import DirectHub
+from fogran.testbed.inproc import DirectTransport
 from fogran.testbed.roles import hosted_node
 from fogran.wire.overhead import total
 from support import tiny
@@ -22,7 +22,7 @@ def test_the_overhead_is_under_a_second_behind_the_ledger(tmp_path, monkeypatch,
     monkeypatch.setattr(live, "time", clock)
     scenario, access = tiny({"train.steps": 720, "evaluation.every_steps": 600}), Access()
     nodes = {name: hosted_node(name, access) for name in scenario.node_names}
-    run = Run(RunFolder.create(tmp_path, scenario), DirectHub(nodes), access.testbed)
+    run = Run(RunFolder.create(tmp_path, scenario), DirectTransport(nodes), access.testbed)
     schedule, ended_s, wire_bytes, lags_s = run.schedule, [0.0], [0], []
 
     def look_after(wait_s):

@@ -12,7 +12,7 @@ from fogran.experiments.run import run
 from fogran.runtime.schedule import Schedule
 from fogran.scenario.load import load
 from fogran.storage.folder import RunFolder
-from fogran.testbed.inproc import DirectHub
+from fogran.testbed.inproc import DirectTransport
 from support import ENDLESS, ONE_STEP, Rig, assert_balanced, online, tiny
 
 PACED = {"train.steps": 4 * 600, "runtime.pace_hz": 5, "runtime.checkpoint_episodes": 2}
@@ -121,4 +121,4 @@ def test_an_emulator_is_not_restarted_into_another_run(tmp_path):
 def test_a_node_that_never_comes_is_named(tmp_path):
     scenario = tiny({"runtime.join_deadline_s": 0.3})
     with pytest.raises(NodeError, match="fap-0, fap-1, fap-2 did not join"):
-        Schedule(scenario, problem_of(scenario), DirectHub({}), "ours").start({})
+        Schedule(scenario, problem_of(scenario), DirectTransport({}), "ours").start({})

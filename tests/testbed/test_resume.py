@@ -16,7 +16,7 @@ from fogran.scenario.backhaul import LinkChange
 from fogran.scenario.load import load
 from fogran.storage.checkpoints import FORMAT
 from fogran.storage.folder import RunFolder
-from fogran.testbed.inproc import DirectHub
+from fogran.testbed.inproc import DirectTransport
 from fogran.testbed.roles import hosted_node
 from fogran.wire.generated.wire_pb2 import Command
 from support import ENDLESS, ONE_STEP, ROUGH, assert_balanced, modelled, tiny
@@ -36,7 +36,7 @@ def crash(run):
 def play(folder, at):
     """Play in this thread, calling `at[tick](run)` before that tick."""
     nodes = {name: hosted_node(name, Access()) for name in folder.scenario.node_names}
-    run = Run(folder, DirectHub(nodes), Access().testbed)
+    run = Run(folder, DirectTransport(nodes), Access().testbed)
     advance = run.schedule.advance
 
     def watched():

@@ -13,7 +13,7 @@ from fogran.errors import NodeError
 from fogran.rest.access import LOOPBACK, Access
 from fogran.rest.app import serving
 from fogran.runtime.conditions import Address
-from fogran.runtime.mesh import NodeLoop, SocketHub
+from fogran.runtime.mesh import NodeLoop, SocketTransport
 from fogran.runtime.roster import Roster
 from fogran.runtime.schedule import Schedule
 from fogran.testbed.roles import hosted_node
@@ -49,7 +49,7 @@ def relayed(scenario, keys=None):
             for name, each in listeners.items()
         }
         stack.enter_context(serving(cloud_app(access), listeners["cloud"]))
-        hub = SocketHub(sockets, listeners["emulator"], keys is not None)
+        hub = SocketTransport(sockets, listeners["emulator"], keys is not None)
         nodes = {}
         for name in scenario.node_names:
             nodes[name] = hosted_node(name, access, LOOPBACK, relays[name].port)
@@ -137,7 +137,7 @@ def test_broken_connections_lose_and_double_nothing():
 @contextmanager
 def hub_and_caller(keys=None):
     with closing(Sockets(keys)) as sockets, Access().listen() as listener, zmq.Context() as context:
-        hub = SocketHub(sockets, listener, keys is not None)
+        hub = SocketTransport(sockets, listener, keys is not None)
         with context.socket(zmq.DEALER) as caller:
             caller.linger, caller.rcvtimeo = 0, 20_000
             yield hub, caller, f"tcp://{LOOPBACK}:{listener.getsockname()[1]}"

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from fogran.cli.options import Json, Plugins, plugin_files
+from fogran.cli.options import Json, Plugins, loaded
 
 
 def cache_replay(
@@ -30,11 +30,11 @@ def cache_replay(
     import numpy as np
 
     from fogran.model.caches import CacheSetup, ranking, replay
-    from fogran.plugins import load_files, lookup
+    from fogran.plugins import lookup
     from fogran.scenario.readers.files import read_trace
     from fogran.streams import stream
 
-    load_files(plugin_files(plugins))
+    loaded(plugins)
     make = lookup("cache", policy)
     ids, counts = (int(c) if c and c.isdecimal() else c for c in (column, count_column))
     requests = read_trace(str(trace), ids, count_column=counts, ids_only=True)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
-from fogran.cli.options import Plugins, ScenarioName, Seed, Settings, plugin_files, scenario_from
+from fogran.cli.options import Plugins, ScenarioName, Seed, Settings, loaded, scenario_from
 from fogran.errors import InputError
 
 Out = Annotated[Path, Option(metavar="DIR", help="A new folder to write.")]
@@ -27,10 +27,9 @@ def compose(
     plugins: Plugins = None,
 ) -> None:
     """Write a compose file for a scenario, in a folder with all that it needs."""
-    from fogran.plugins import load_files
     from fogran.testbed.compose import write_compose
 
-    load_files(files := plugin_files(plugins))
+    files = loaded(plugins)
     chosen = scenario_from(scenario, settings, seed)
     write_compose(out, chosen, files, image and _checked(image), keys)
     print(f"Start it with: docker compose -f {quote(str(out / 'docker-compose.yml'))} up")
@@ -51,10 +50,9 @@ def kubernetes(
     plugins: Plugins = None,
 ) -> None:
     """Write Kubernetes manifests for a scenario, and the build context of their image."""
-    from fogran.plugins import load_files
     from fogran.testbed.kubernetes import write_manifests
 
-    load_files(files := plugin_files(plugins))
+    files = loaded(plugins)
     chosen = scenario_from(scenario, settings, seed)
     image = write_manifests(out, chosen, _checked(image), files, keys, storage_gib)
     if (out / "image/files").exists():

@@ -15,8 +15,8 @@ from fogran.experiments import tables
 from fogran.experiments.events import events_of
 from fogran.experiments.run import Watcher
 from fogran.experiments.standings import Standings
-from fogran.problems.scoreboard import scoreboard_of
 from fogran.rest.answers import Status
+from fogran.scoreboard import scoreboard_of
 from fogran.storage.folder import RunFolder
 
 # No markup anywhere: names come from users.

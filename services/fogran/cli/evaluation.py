@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option, echo
 
-from fogran.cli.options import Json, Plugins, Settings, plugin_files, scenario_from
+from fogran.cli.options import Json, Plugins, Settings, loaded, scenario_from
 from fogran.errors import InputError
 
 
@@ -38,16 +38,15 @@ def evaluate(
     from fogran.cli.display import show_table
     from fogran.experiments import evaluate as experiment
     from fogran.experiments.standings import Standings
-    from fogran.plugins import load_files
-    from fogran.problems.scoreboard import scoreboard_of
     from fogran.scenario.load import parse_settings
+    from fogran.scoreboard import scoreboard_of
     from fogran.storage.files import write_atomically
 
     if out and out.exists():
         raise InputError(f"{out} already exists; choose another file")
     if out and not out.parent.is_dir():
         raise InputError(f"cannot write {out}: there is no folder {out.parent}")
-    load_files(plugin_files(plugins))
+    loaded(plugins)
     wanted = int(snapshots) if snapshots and snapshots.removeprefix("-").isdecimal() else snapshots
     result = experiment.evaluate(policy, scenario, parse_settings(settings), wanted)
     if out:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Exit, Option, echo
 
 from fogran.cli.interrupts import INTERRUPTED, interrupt_on_signals
-from fogran.cli.options import Plugins, Settings, plugin_files
+from fogran.cli.options import Plugins, Settings, loaded
 
 if TYPE_CHECKING:
     from fogran.experiments.sweep import Sweeper
@@ -66,7 +66,7 @@ def sweep(
         variants=base.variants | parse_variants(variant or ()),
         seeds=parse_value(f"[{seeds}]" if "," in seeds else seeds) if seeds else base.seeds,
     )
-    with _sweeper(out, workers, plugins=plugin_files(plugins), ray=ray, deadline_s=deadline_s) as s:
+    with _sweeper(out, workers, plugins=loaded(plugins), ray=ray, deadline_s=deadline_s) as s:
         try:
             results = s.run(chosen)
         except SweepFailed as failure:

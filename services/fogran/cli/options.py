@@ -40,5 +40,10 @@ def scenario_from(name: str, settings: list[str] | None, seed: int | None = None
     return load(name, parse_settings(settings) | ({} if seed is None else {"seed": seed}))
 
 
-def plugin_files(plugins: list[Path] | None) -> tuple[Path, ...]:
-    return tuple(path.absolute() for path in plugins or ())
+def loaded(plugins: list[Path] | None) -> tuple[Path, ...]:
+    """Loads them, since a scenario may name their agents, or even their problem."""
+    from fogran.plugins import load_files
+
+    files = tuple(path.absolute() for path in plugins or ())
+    load_files(files)
+    return files

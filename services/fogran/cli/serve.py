@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from fogran.cli.options import Plugins, ScenarioName, Seed, Settings, plugin_files, scenario_from
+from fogran.cli.options import Plugins, ScenarioName, Seed, Settings, loaded, scenario_from
 from fogran.errors import InputError
 
 
@@ -17,6 +17,8 @@ class Role(StrEnum):
     fap = "fap"
     ue = "ue"
     station = "station"
+    hub = "hub"
+    node = "node"  # of any problem
 
 
 def serve(
@@ -73,11 +75,9 @@ def serve(
     settings: Settings = None,
 ) -> None:
     """Run one service in this process."""
-    from fogran.plugins import load_files
     from fogran.rest.access import Access, host_and_port, url_of
     from fogran.storage.folder import RunFolder
     from fogran.testbed import services
-    from fogran.testbed.roles import role_of
     from fogran.wire.keys import Keys
 
     def needed(value: str | None, option: str) -> str:
@@ -93,7 +93,7 @@ def serve(
         return services.serve_cloud(access, rest)
     if role is Role.console:
         return services.serve_console(access, rest, needed(emulator, "--emulator"))
-    load_files(plugin_files(plugins))
+    loaded(plugins)
     if role is Role.emulator:
         cloud_url, control = needed(cloud, "--cloud"), access.listen(control_port)
         host_and_port(cloud_url)
@@ -104,8 +104,8 @@ def serve(
         return services.serve_emulator(
             access, rest, control, folder, cloud_url, stay, show_failure=stay, run_id=run_id
         )
-    name = needed(name or ("station" if role is Role.station else None), "--name")
-    if role_of(name) != role:
+    name = needed(name or (role if role in (Role.station, Role.hub) else None), "--name")
+    if role not in (name.partition("-")[0], Role.node):
         raise InputError(f"a {role} cannot be named {name!r}")
     return services.serve_node(
         access, rest, access.listen(mesh_port), name, needed(emulator, "--emulator"), advertise

@@ -13,7 +13,7 @@ from fogran.cli.options import (
     ScenarioName,
     Seed,
     Settings,
-    plugin_files,
+    loaded,
     scenario_from,
 )
 
@@ -36,9 +36,10 @@ def up(
     from fogran.storage.folder import RunFolder
     from fogran.testbed.launcher import Launch
 
+    files = loaded(plugins)
     chosen = scenario_from(scenario, settings, seed)
     folder = RunFolder.create(out, chosen) if out else RunFolder.create_under(Path("runs"), chosen)
-    _operate(Launch(folder, port, stay=True, plugins=plugin_files(plugins)), mode, fresh=True)
+    _operate(Launch(folder, port, stay=True, plugins=files), mode, fresh=True)
 
 
 def run(
@@ -58,8 +59,9 @@ def run(
 
     if optimum:
         settings = ["evaluation.optimum_snapshots=100", *(settings or ())]
+    files = loaded(plugins)
     folder = RunFolder.create(out, scenario_from(scenario, settings, seed))
-    _operate(Launch(folder, plugins=plugin_files(plugins)), mode, fresh=True)
+    _operate(Launch(folder, plugins=files), mode, fresh=True)
 
 
 def resume(
@@ -80,7 +82,7 @@ def resume(
         show_results(folder)
     else:
         _operate(
-            Launch(folder, port, stay=port is not None, plugins=plugin_files(plugins)),
+            Launch(folder, port, stay=port is not None, plugins=loaded(plugins)),
             mode,
             fresh=False,
         )

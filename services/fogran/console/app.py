@@ -19,7 +19,7 @@ from fogran.scenario.backhaul import ExchangeChange, LinkChange
 
 Fap = Annotated[int, Path(ge=0, description="The FAP's index.")]
 Ue = Annotated[int, Path(ge=0, description="The UE's index.")]
-Learner = Annotated[str, Path(pattern=r"^((fap|ue)-\d+|station)$", description="A node's name.")]
+Learner = Annotated[str, Path(pattern=r"^([a-z]+-\d+|station|hub)$", description="A node's name.")]
 
 
 def console_app(access: Access, emulator_url: str) -> FastAPI:

@@ -61,8 +61,12 @@ class Feed:
         """`answers.NodeGlance`, as JSON."""
 
         async def make() -> Built:
-            views = ["node", "model", *(("cache", "replay") if name.startswith("fap-") else ())]
-            parts = {view: await self._upstream.read(name, f"/{view}") for view in views}
+            parts = {
+                view: await self._upstream.read(name, f"/{view}") for view in ("node", "model")
+            }
+            for view in ("cache", "replay"):
+                with suppress(HTTPException):  # not every node has one
+                    parts[view] = await self._upstream.read(name, f"/{view}")
             return _object(parts), FULL_SPEED_REFRESH_S
 
         return await self._shared(f"node {name}", make)

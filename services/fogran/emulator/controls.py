@@ -65,13 +65,13 @@ class Controls:
 
     def change_link(self, change: LinkChange) -> None:
         try:
-            change.applied(self._schedule.problem.links)
+            change.applied(self._schedule.team.links)
         except ValueError as error:
             raise InputError(str(error)) from error
         self._record(LinkEvent(tick=self._schedule.tick, **change.model_dump()))
 
     def change_exchange(self, change: ExchangeChange) -> None:
-        if self._schedule.problem.exchange is None:
+        if self._schedule.scenario.exchange_settings is None:
             raise InputError("this problem has no exchange between peers")
         if change.strategy is not None:
             lookup("strategy", change.strategy)

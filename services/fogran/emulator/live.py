@@ -22,6 +22,7 @@ from fogran.rest.answers import (
 )
 from fogran.runtime.conditions import Conditions
 from fogran.runtime.curves import Curve, finite, series
+from fogran.runtime.problem import World
 from fogran.runtime.schedule import Schedule
 from fogran.scenario.backhaul import Links
 from fogran.wire.frames import EMULATOR
@@ -38,15 +39,20 @@ class Moment(Reading):
     running: bool  # whether the clock goes on from here
     latest: Row
     view: dict[str, Any]
+    usable_tuples: int
 
 
 class Live:
-    def __init__(self, run: str, schedule: Schedule, records: Records, controls: Controls) -> None:
+    def __init__(
+        self, run: str, schedule: Schedule, world: World, records: Records, controls: Controls
+    ) -> None:
         self._state: RunState = "starting"
         self.error: str | None = None
         self.waiting_for: Collection[str] = ()
         self.references: Row = {}
-        self.layout = schedule.problem.layout()
+        headline = schedule.team.problem.scoreboard.headline.key
+        self.layout = {"headline": headline, "notes": list(world.notes)} | world.layout()
+        self._world = world
         self._run, self._schedule, self._records, self._controls = run, schedule, records, controls
         self._episodes = Curve(schedule.scenario.training_ticks)
         self._checks, self._checks_seen = Curve(schedule.scenario.training_ticks), 0
@@ -152,7 +158,8 @@ class Live:
             playing_s=self._records.train_wall_s,
             running=self._running,
             latest=self._latest,
-            view=schedule.problem.view(),
+            view=self._world.view(),
+            usable_tuples=schedule.logbook.usable_tuples,
         )
 
     def _running_s(self, since: Moment, clock_s: float) -> float:
@@ -170,6 +177,7 @@ class Live:
         now = self._now
         stale_s = 0.0 if now.tick == self._schedule.tick else time.monotonic() - now.wall_s
         about = {"step": now.tick, "stale_s": stale_s, "paper": self.layout.get("paper")}
+        about["usable_tuples_sent_if_all"] = now.usable_tuples
         return about | self._rates.traffic(now, self._ticks_per_s(now))
 
     def _link_statuses(self, links: Links) -> list[LinkStatus]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from fogran.arrays import Row
 from fogran.runtime.curves import Curve
-from fogran.wire.ledger import Accounts, Kind
+from fogran.wire.ledger import Accounts
 from fogran.wire.overhead import Figures, overhead, total, with_rates
 
 WINDOW_S = 2.0
@@ -19,7 +19,7 @@ _WINDOW_TICKS = 10  # at a slow pace, the window grows to hold this many
 _CLOCK_READINGS = 512
 _READING_LATE_S = 0.5  # a clock that has not been seen to move for this long is held up
 _SAMPLE_EVERY_S = 0.5
-_KINDS = {f"{kind.name.lower()}_wire_bytes": kind for kind in Kind}
+_BY_TOPIC = "_wire_bytes"  # ends the name of a topic's column
 _LEARNING = ("wire_bytes", "payload_bytes", "tuples_sent", "tuples_dropped")
 
 
@@ -61,7 +61,7 @@ class Rates:
         ends_training = reading.tick == self._curve.training_ticks
         if ends_training or reading.running_s - self._sampled["wall_s"] >= _SAMPLE_EVERY_S:
             counts = self._counts(reading)
-            added = {name: count - self._sampled[name] for name, count in counts.items()}
+            added = {name: count - self._sampled.get(name, 0) for name, count in counts.items()}
             self._curve.add(added | {"tick": reading.tick})
             self._sampled = counts
 
@@ -96,17 +96,14 @@ class Rates:
 
     def _counts(self, reading: Reading) -> Row:
         learning = total(reading.accounts)
-        present = {kind for _, _, kind in reading.accounts}
+        present = sorted({kind for _, _, kind in reading.accounts})
         return {
             "steps": reading.tick * self._lanes,
             "wall_s": reading.running_s,
             "delivered": learning["messages_delivered"],
             "age_s": (learning["age_s"] or 0) * learning["messages_delivered"],
             **{name: learning[name] for name in _LEARNING},
-            **{
-                name: total(reading.accounts, [kind])["wire_bytes"] if kind in present else 0
-                for name, kind in _KINDS.items()
-            },
+            **{kind + _BY_TOPIC: total(reading.accounts, kind)["wire_bytes"] for kind in present},
         }
 
 
@@ -120,7 +117,8 @@ def over_the_run(curve: Curve) -> dict[str, np.ndarray]:
         "steps_per_s": added["steps"] / added["wall_s"],
         "age_s": added["age_s"] / delivered,
     }
-    for name in (*_LEARNING, *(name for name in _KINDS if added[name].any())):
+    topics = (name for name in added if name.endswith(_BY_TOPIC))
+    for name in (*_LEARNING, *(name for name in topics if np.nansum(added[name]))):
         columns[f"{name}_per_s"] = added[name] / added["wall_s"]
         columns[f"{name}_per_step"] = added[name] / added["steps"]
     return columns

@@ -1,6 +1,5 @@
 """What the emulator writes in the run folder while it trains, and reads back to resume."""
 
-import os
 from collections import deque
 from typing import Any
 
@@ -8,10 +7,13 @@ from fogran.arrays import Row
 from fogran.errors import InputError
 from fogran.rest.answers import Mark
 from fogran.runtime.curves import Curve
-from fogran.runtime.schedule import Schedule
+from fogran.runtime.problem import World
+from fogran.runtime.schedule import Saved, Schedule
 from fogran.scenario.events import Happening
 from fogran.storage.files import json_bytes
 from fogran.storage.folder import RunFolder
+from fogran.storage.metrics import MetricsFile
+from fogran.storage.migration import upgraded
 from fogran.storage.state import pack_state, unpack_state
 
 _EMULATOR = "emulator"
@@ -20,75 +22,64 @@ _MAX_MARKS = 1000
 
 
 class Records:
-    def __init__(self, folder: RunFolder, schedule: Schedule) -> None:
-        self._folder, self._schedule = folder, schedule
+    def __init__(self, folder: RunFolder, schedule: Schedule, world: World) -> None:
+        self._folder, self._schedule, self._world = folder, schedule, world
         self.checks: list[Row] = []
         self.traffic = Curve(schedule.scenario.training_ticks)  # for the live charts alone
         self.marks: deque[Mark] = deque(maxlen=_MAX_MARKS)
         self.train_wall_s = 0.0
         self.resumed_from_step: int | None = None
         self.sealed = folder.finished  # a finished run's files are never written again
-        self._metrics = folder.path / "metrics.csv"
-        self._metrics_bytes = 0
+        self._metrics = MetricsFile(folder)
         self._saved_tick: int | None = None
-        self._lines: list[str] = []
         self._written_events: tuple[Any, ...] | None = None
 
-    def load(self) -> dict[str, bytes]:
+    def load(self) -> dict[str, Saved]:
         """Go back to the newest whole checkpoint, if any, and give each node's state."""
         schedule, events = self._schedule, self._folder.events()
-        parts = self._folder.checkpoints.latest() or {}
+        parts, nodes = self._folder.checkpoints.latest() or {}, {}
         if parts:
+            parts = upgraded(parts, schedule.scenario)
             state = unpack_state(parts.pop(_EMULATOR))
             schedule.restore(state["schedule"])
+            self._world.restore(state["world"])
+            nodes = {name: Saved(**unpack_state(blob)) for name, blob in parts.items()}
             schedule.fallbacks = {
-                name: parts.get(name + _FALLBACK, parts[name]) for name in schedule.roster.names
+                name: nodes.pop(name + _FALLBACK, nodes[name]) for name in schedule.roster.names
             }
             self.checks, self.train_wall_s = state["checks"], state["train_wall_s"]
-            self._metrics_bytes, self._saved_tick = state["metrics_bytes"], schedule.tick
-            if "traffic" in state:
-                self.traffic.restore(state["traffic"])
+            self._saved_tick = schedule.tick
+            self.traffic.restore(state["traffic"])
         if self.sealed and self._saved_tick != schedule.scenario.training_ticks:
             raise InputError(
                 f"{self._folder.path} has finished, and kept no checkpoint to serve from"
             )
         self.marks.extend(Mark(**mark) for mark in events["marks"])
         if self.sealed:
-            return parts
+            return nodes
         # Live changes made after the checkpoint are played again; real faults after it are undone.
         live = [Happening(**each) for each in events["happenings"] if each["origin"] == "live"]
         for happening in live[
             sum(each.origin == "live" for each in schedule.timeline.happenings) :
         ]:
             schedule.timeline.add(happening)
-        if self._metrics.exists():
+        if self._metrics.path.exists():
             self.resumed_from_step = schedule.tick * schedule.scenario.train.lanes
             self.mark("resumed")
-            if self._metrics.stat().st_size < self._metrics_bytes:
-                raise InputError(f"{self._metrics} is shorter than its checkpoint remembers")
-            with self._folder.appending(self._metrics.name) as file:
-                file.truncate(self._metrics_bytes)
+            self._metrics.cut_back(schedule.tick // schedule.scenario.episode_ticks)
         elif parts:
-            raise InputError(f"{self._metrics} is missing")
-        return parts
+            raise InputError(f"{self._metrics.path} is missing")
+        return nodes
 
     def add_episode(self, row: Row) -> None:
-        if self.sealed:
-            return
-        if not self._metrics_bytes and not self._lines:
-            self._lines.append(",".join(row))
-        self._lines.append(",".join(f"{value:.12g}" for value in row.values()))
+        if not self.sealed:
+            self._metrics.add(row)
 
     def flush(self, durably: bool = False) -> None:
         """Bring the metrics and the events on disk up to date."""
         if self.sealed:
             return
-        with self._folder.appending(self._metrics.name) as file:
-            self._metrics_bytes += file.write("".join(f"{line}\n" for line in self._lines).encode())
-            self._lines.clear()
-            if durably:
-                file.flush()
-                os.fsync(file.fileno())
+        self._metrics.flush(durably)
         happenings = self._schedule.timeline.happenings
         if (events := (*happenings, *self.marks)) != self._written_events:
             self._written_events = events
@@ -115,19 +106,20 @@ class Records:
         schedule = self._schedule
         if schedule.tick == self._saved_tick:  # writing it again would put a whole one at risk
             return
-        down, parts = schedule.down, schedule.save()
+        down, nodes = schedule.down, schedule.save()
         if not periodic and schedule.down != down:
             return  # a node died as the run stopped; the checkpoint before still has all its state
         if periodic:
-            schedule.fallbacks = dict(parts)
+            schedule.fallbacks = dict(nodes)
         if self.sealed:
             return
         if not periodic and keep > 1:
-            parts |= {
-                name + _FALLBACK: blob
-                for name, blob in schedule.fallbacks.items()
-                if blob != parts[name]
+            nodes |= {
+                name + _FALLBACK: saved
+                for name, saved in schedule.fallbacks.items()
+                if saved.state != nodes[name].state
             }
+        parts = {name: pack_state(saved._asdict()) for name, saved in nodes.items()}
         self.flush(durably=True)
         self.write_checks()
         parts[_EMULATOR] = pack_state(
@@ -136,7 +128,7 @@ class Records:
                 "checks": self.checks,
                 "traffic": self.traffic.state(),
                 "train_wall_s": self.train_wall_s,
-                "metrics_bytes": self._metrics_bytes,
+                "world": self._world.state(),
             }
         )
         self._folder.checkpoints.write(schedule.tick, parts, keep)

@@ -5,7 +5,10 @@ from typing import Any
 from fogran import __version__
 from fogran.arrays import Scores
 from fogran.emulator.records import Records
+from fogran.emulator.scoring import Scoring
 from fogran.errors import FogranError
+from fogran.plugins.needs import provenance
+from fogran.runtime.problem import World
 from fogran.runtime.schedule import Schedule
 from fogran.scenario.events import ExchangeEvent
 from fogran.statistics import estimates
@@ -13,11 +16,14 @@ from fogran.storage.folder import RunFolder
 from fogran.wire.overhead import Figures, overhead
 
 
-def finish(folder: RunFolder, schedule: Schedule, records: Records) -> Scores:
+def finish(
+    folder: RunFolder, schedule: Schedule, world: World, scoring: Scoring, records: Records
+) -> Scores:
     """Evaluate the trained policy, and write the results."""
-    scenario, problem = schedule.scenario, schedule.problem
+    scenario, team, logbook = schedule.scenario, schedule.team, schedule.logbook
     weights = schedule.weights()
-    scores = problem.evaluate(weights)
+    _require_updates(schedule)
+    scores, scored_traffic = scoring.evaluate()
     steps = schedule.tick * scenario.train.lanes
     traffic = overhead(schedule.transit.accounts(), schedule.tick * scenario.runtime.tick_s, steps)
     links, kinds = traffic.pop("links"), traffic.pop("kinds")
@@ -34,14 +40,22 @@ def finish(folder: RunFolder, schedule: Schedule, records: Records) -> Scores:
         "resumed_from_step": records.resumed_from_step,
         "damaged": any(each.origin == "real" for each in happenings),
         "events": [each.model_dump(mode="json", exclude_none=True) for each in happenings],
-        "notes": [*problem.notes, *_caveats(schedule)],
-        **problem.summary(scores, records.checks),
-        "exchange": traffic | {"paper": problem.layout().get("paper")},
+        "notes": [*world.notes, *_caveats(schedule)],
+        **world.summary(scores, records.checks),
+        "updates": min(logbook.updates[name] for name in team.agent_names),
+        "updates_by_agent": logbook.updates,
+        "plugins": provenance(scenario),
+        "central": [name for name in team.problem.central(scenario) if name in scores],
+        "exchange": traffic
+        | {
+            "usable_tuples_sent_if_all": logbook.usable_tuples,
+            "paper": world.layout().get("paper"),
+        },
         "traffic": kinds,
+        "evaluation": scored_traffic,
         "policies": estimates(scores, scenario.dependence()),
     }
     records.flush(durably=True)
-    _require_updates(summary)
     records.write_checks()
     folder.write_table("ledger.csv", [_flat(link) for link in links])
     replay = scenario.model_copy(update={"events": tuple(each.event for each in happenings)})
@@ -51,20 +65,21 @@ def finish(folder: RunFolder, schedule: Schedule, records: Records) -> Scores:
     return scores
 
 
-def _require_updates(summary: dict[str, Any]) -> None:
+def _require_updates(schedule: Schedule) -> None:
     """Faults, or a plug-in's own schedule, can still keep a learner from ever learning."""
-    if summary["updates"] == 0:
-        idle = [name for name, updates in summary["updates_by_agent"].items() if not updates]
+    team, updates = schedule.team, schedule.logbook.updates
+    playing = (name for name in team.agent_names if name not in schedule.down)
+    learners = (name for name in playing if team.classes[team.algorithms[name]].must_update)
+    if idle := [name for name in learners if not updates[name]]:
         raise FogranError(
-            f"{', '.join(idle)} made no update in {summary['steps']:,} steps, and an untrained "
-            "model is not scored; raise train.steps, shorten the faults in `events`, or let a "
-            "plug-in's own `learn` count its `updates`"
+            f"{', '.join(idle)} made no update in {schedule.tick * schedule.scenario.train.lanes:,} steps, and an untrained "
+            "model is not scored; raise train.steps, or shorten the faults in `events`"
         )
 
 
 def _caveats(schedule: Schedule) -> list[str]:
     notes = [
-        f"{name} was down at the end, so it is scored with the weights of its last checkpoint."
+        f"{name} was down at the end, so every policy is scored without it."
         for name in sorted(schedule.down)
     ]
     if late := sum(event.tick >= schedule.tick for event in schedule.scenario.events):
@@ -73,7 +88,7 @@ def _caveats(schedule: Schedule) -> list[str]:
             "and play no part in these results."
         )
     switches = (each.event for each in schedule.timeline.happenings)
-    start = schedule.problem.exchange
+    start = schedule.scenario.exchange_settings
     if (
         start
         and start.strategy != "weights"

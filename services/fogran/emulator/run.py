@@ -11,15 +11,14 @@ from fogran.emulator.controls import Controls
 from fogran.emulator.live import Live
 from fogran.emulator.records import Records
 from fogran.emulator.results import finish
+from fogran.emulator.scoring import Scoring
 from fogran.emulator.succession import Succession
 from fogran.errors import FogranError
-from fogran.problems.association.settings.scenario import AssociationScenario
 from fogran.rest.logs import JsonLines
 from fogran.runtime.conditions import Address
-from fogran.runtime.problem import Problem
-from fogran.runtime.roster import Hub
+from fogran.runtime.problem import team_of
+from fogran.runtime.roster import Transport
 from fogran.runtime.schedule import Schedule
-from fogran.scenario.base import Scenario
 from fogran.storage.files import writing
 from fogran.storage.folder import RunFolder
 from fogran.wire.frames import EMULATOR
@@ -35,26 +34,19 @@ class _Abandoned(Exception):
     """The run was told to stop while it could not reach a checkpoint."""
 
 
-def problem_of(scenario: Scenario) -> Problem:
-    if isinstance(scenario, AssociationScenario):
-        from fogran.problems.association.world import AssociationProblem
-
-        return AssociationProblem(scenario)
-    from fogran.problems.subchannels.world import SubchannelProblem
-
-    return SubchannelProblem(scenario)  # type: ignore[arg-type]
-
-
 class Run:
     def __init__(
-        self, folder: RunFolder, hub: Hub, testbed: str, cloud: Address | None = None
+        self, folder: RunFolder, transport: Transport, testbed: str, cloud: Address | None = None
     ) -> None:
         self.folder, self.scenario = folder, folder.scenario
-        self.schedule = Schedule(self.scenario, problem_of(self.scenario), hub, testbed, cloud)
+        team = team_of(self.scenario)
+        self._world = team.problem.world(self.scenario)
+        self.schedule = Schedule(team, transport, testbed, cloud)
+        self._scoring = Scoring(self.schedule)
         self.schedule.barrier.while_waiting = self._while_waiting
-        self._records = Records(folder, self.schedule)
+        self._records = Records(folder, self.schedule, self._world)
         self.controls = Controls(self.schedule, self._records)
-        self.live = Live(folder.path.name, self.schedule, self._records, self.controls)
+        self.live = Live(folder.path.name, self.schedule, self._world, self._records, self.controls)
         self._succession = Succession(folder, self.controls, testbed)
         self._stop_asked_s: float | None = None
         self._held_up_since_s: float | None = None
@@ -139,7 +131,7 @@ class Run:
         self.live.publish()
         if self.scenario.runtime.checkpoint_episodes:
             records.checkpoint(periodic=True, keep=1)
-        scores = finish(self.folder, schedule, records)
+        scores = finish(self.folder, schedule, self._world, self._scoring, records)
         if "optimal" in scores:
             best = float(scores["optimal"][self.live.layout["headline"]].mean())
             self.live.references = self.live.references | {"optimal": best}
@@ -155,7 +147,7 @@ class Run:
             # Kept on a grid, so that sleeping a little too long does not lower the pace.
             period_s = 1 / controls.pace_hz if controls.pace_hz else 0
             self._ticked_s = min(max(self._ticked_s + period_s, started_s - period_s), started_s)
-            metrics = schedule.advance()
+            metrics = schedule.advance(self._world)
             self.live.waiting_for, self._held_up_since_s = (), None
             records.train_wall_s += time.monotonic() - started_s
             if metrics is not None:
@@ -191,7 +183,7 @@ class Run:
             self.live.publish()  # a check can take seconds, in which nothing is published
             traffic = total(schedule.transit.accounts())
             costs = {name: traffic[name] for name in ("tuples_sent", "payload_bytes", "wire_bytes")}
-            check = schedule.problem.check(schedule.weights())
+            check = self._scoring.check()
             records.add_check(position | {"train_wall_s": records.train_wall_s} | costs | check)
         every_episodes = scenario.runtime.checkpoint_episodes
         if every_episodes and episodes % every_episodes == 0 and not last:
@@ -218,4 +210,4 @@ class Run:
                 raise _Abandoned
 
     def _find_references(self) -> None:
-        self.live.references = self.schedule.problem.references() | self.live.references
+        self.live.references = self._scoring.references() | self.live.references

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from importlib.util import find_spec
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from fogran.errors import FogranError
 from fogran.plugins import load_files
-from fogran.problems.association.settings.scenario import AssociationScenario
-from fogran.problems.subchannels.settings import SubchannelScenario
+from fogran.runtime.problem import problem_of
 from fogran.scenario.load import Source, load
 
 if TYPE_CHECKING:
@@ -28,12 +28,8 @@ def parallel_env(
     """
     if not find_spec("pettingzoo"):
         raise FogranError("environments need PettingZoo: pip install 'fogran[envs]'")
-    from fogran.envs.association import AssociationEnv
-    from fogran.envs.subchannels import SubchannelEnv
-
     load_files()
     chosen = load(scenario, settings)
-    if isinstance(chosen, AssociationScenario):
-        return AssociationEnv(chosen, max_cycles, render_mode)
-    assert isinstance(chosen, SubchannelScenario)
-    return SubchannelEnv(chosen, 100 if max_cycles is None else max_cycles, render_mode)
+    if not (environment := problem_of(chosen).environment):
+        raise FogranError(f"the {chosen.problem} problem has no PettingZoo environment")
+    return resolve_name(environment)(chosen, max_cycles, render_mode)

@@ -27,7 +27,7 @@ class AssociationEnv(Environment):
         bound = np.inf if scenario.train.observation in origins("observation") else 1.0
         super().__init__(
             "fogran_association_v0",
-            scenario.node_names,
+            scenario.agent_names,
             lambda: (Box(-bound, bound, (len(self.features),), np.float32), Discrete(2)),
             max_cycles,
             render_mode,

@@ -8,7 +8,7 @@ from fogran.envs.base import Actor, Environment, Info
 from fogran.experiments.evaluate import Evaluation
 from fogran.problems.subchannels.cell import observe, place, rates_bps
 from fogran.problems.subchannels.rewards import measures, training_rewards_bps
-from fogran.problems.subchannels.scoring import observing_policy, score, trials
+from fogran.problems.subchannels.scoring import PlacementScorer
 from fogran.problems.subchannels.settings import SubchannelScenario
 from fogran.scenario.load import load
 from fogran.streams import stream
@@ -23,9 +23,9 @@ class SubchannelEnv(Environment):
         self.scenario, cell = scenario, scenario.network
         super().__init__(
             "fogran_subchannels_v0",
-            scenario.ue_names,
+            scenario.agent_names,
             lambda: (Box(-1, 1, (scenario.features,), np.float32), MultiBinary(cell.subchannels)),
-            max_cycles,
+            100 if max_cycles is None else max_cycles,
             render_mode,
         )
         self._on = np.zeros((1, cell.ues, cell.subchannels), bool)
@@ -35,12 +35,15 @@ class SubchannelEnv(Environment):
         if snapshots is not None:
             scenario = load(scenario, {"evaluation.snapshots": snapshots})  # type: ignore[assignment]
 
-        def checked(ue: int, seen: Array) -> Array:
-            return self._bits(act(self.possible_agents[ue], seen), len(seen))
+        def checked(seen: Array) -> Array:
+            each = enumerate(self.possible_agents)
+            return np.stack(
+                [self._bits(act(agent, seen[:, ue]), len(seen)) for ue, agent in each], 1
+            )
 
-        play = observing_policy(scenario, checked)
-        unseen = trials(scenario, scenario.evaluation.snapshots, "evaluation")
-        return Evaluation(name, scenario, score(scenario, {name: play}, unseen)[name], {})
+        scorer = PlacementScorer(scenario, "evaluation", scenario.evaluation.snapshots)
+        played = scorer.played(scorer.observing(checked))
+        return Evaluation(name, scenario, played.measures, {}, about=scorer.remarks(played)[0])
 
     def _begin(self, seed: int, episode: int) -> Array:
         self._rng = stream(seed, "training", episode)

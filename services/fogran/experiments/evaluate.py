@@ -1,34 +1,25 @@
 """One policy on unseen snapshots, or on the snapshots of a file."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from fogran import plugins
-from fogran.arrays import Array, joined
+from fogran.arrays import Array
 from fogran.errors import InputError, suggestion
 from fogran.plugins.guards import guarded
-from fogran.problems.association.game.episode import Episode, Policy, assess
-from fogran.problems.association.game.measures import measures
-from fogran.problems.association.scoring import CENTRAL, healthy_backhaul, result_of
-from fogran.problems.association.settings.scenario import AssociationScenario
-from fogran.problems.association.snapshots.batch import Snapshots
-from fogran.problems.association.snapshots.file import read_snapshot_file
-from fogran.problems.association.snapshots.leaks import refuse_seen_data
-from fogran.problems.association.snapshots.source import SnapshotSource
-from fogran.problems.scoreboard import scoreboard_of
-from fogran.scenario.backhaul import Exchange
+from fogran.runtime.conditions import Conditions, Timeline
+from fogran.runtime.problem import Played, Problem, Scorer, problem_of
 from fogran.scenario.base import Scenario
+from fogran.scenario.events import Happening
 from fogran.scenario.load import Source, load
+from fogran.scoreboard import scoreboard_of
 from fogran.statistics import Dependence, estimate
 from fogran.storage.folder import RunFolder
-from fogran.streams import stream
 
-_RESULTS = ("association", "sinr", "rate_bps", "delay_s", "power_w", "feasible")
+Policy = Callable[..., Any]
 
 
 @dataclass(frozen=True)
@@ -39,6 +30,7 @@ class Evaluation:
     arrays: dict[str, Array] = field(repr=False)  # in full, as `fogran eval --out` saves them
     notes: tuple[str, ...] = ()  # how the inputs were read, and what else bears on the figures
     dependence: Dependence | None = None  # between the snapshots, for `estimate`
+    about: dict[str, Any] = field(default_factory=dict)  # the problem's own keys of the summary
 
     def summary(self) -> dict[str, Any]:
         """Each measure's mean and 95% interval, as `fogran eval --json` prints them."""
@@ -50,12 +42,7 @@ class Evaluation:
             "scenario": self.scenario.name,
             "snapshots": len(next(iter(self.measures.values()))),
         }
-        if isinstance(self.scenario, AssociationScenario):
-            about |= {"faps": self.scenario.network.faps, "ues": self.scenario.network.ues}
-            about["feasible_share"] = float(self.arrays["feasible"].mean())
-        else:  # under the names that a run's summary has
-            about["success_rate"] = estimates["success"]["mean"]
-            about["mean_rate_bps"] = estimates["mean_rate_bps"]["mean"]
+        about |= self.about
         if self.notes:
             about["notes"] = list(self.notes)
         if note := scoreboard_of(self.scenario).policy_notes.get(self.policy):
@@ -88,20 +75,32 @@ def evaluate(
     else:
         name = player if isinstance(player, str) else getattr(player, "__name__", "function")
         chosen = load(scenario or "default", settings)
-    if isinstance(chosen, AssociationScenario):
-        return _evaluate_association(name, player, chosen, file)
-    if file or callable(player):
-        what = "snapshot files" if file else "voting functions"
-        raise InputError(f"{what} are for the association problem only")
-    from fogran.problems.subchannels.scoring import evaluate_policy
-
-    return Evaluation(name, chosen, *evaluate_policy(chosen, player))  # type: ignore[arg-type]
+    problem = problem_of(chosen)
+    notes: list[str] = []
+    if isinstance(player, str) and player not in problem.policies():
+        raise InputError(_why_unknown(player, problem))
+    count = chosen.evaluation.snapshots
+    scorer = (
+        problem.file_scorer(chosen, file) if file else problem.scorer(chosen, "evaluation", count)
+    )
+    about: dict[str, Any] = {}
+    if isinstance(player, RunFolder):
+        scorer.scenario, notes = problem.for_scoring(player.scenario, scorer.scenario, file)
+        played, about["traffic"] = _play_run(player, scorer)
+    else:
+        playing = guarded("policy", f"the policy {name!r}", player) if callable(player) else player
+        start = Conditions(problem.links(scorer.scenario), None)
+        played = scorer.policies({name: playing}, _at_end(start, scorer.scenario), full=True)[name]
+    figures, remarks = scorer.remarks(played)
+    notes = [*scorer.notes, *notes, *remarks]
+    dependence = Dependence() if file else chosen.dependence()  # a file may be a time series
+    return Evaluation(name, scorer.scenario, *played, tuple(notes), dependence, figures | about)
 
 
 def _player(policy: Policy | RunFolder | str | Path) -> Policy | RunFolder | str:
     """A name wins over a folder of that name, which can still be written ./name."""
     if isinstance(policy, Path) or (
-        isinstance(policy, str) and policy not in _names() and Path(policy).is_dir()
+        isinstance(policy, str) and Path(policy).is_dir() and policy not in _names()
     ):
         return RunFolder(policy)
     if not (isinstance(policy, str | RunFolder) or callable(policy)):
@@ -110,7 +109,17 @@ def _player(policy: Policy | RunFolder | str | Path) -> Policy | RunFolder | str
 
 
 def _names() -> list[str]:
-    return [*plugins.names("policy"), *CENTRAL, "given"]
+    problems = (plugins.lookup("problem", name) for name in plugins.names("problem"))
+    return [name for problem in problems for name in problem.policies()]
+
+
+def _why_unknown(name: str, problem: Problem) -> str:
+    if name in (*problem.agents(), *plugins.origins("learner"), *plugins.origins("agent")):
+        return (
+            f"{name!r} is a learner, and must be trained first: "
+            f"`fogran run --set train.algorithm={name} --out DIR`, then `fogran eval DIR`"
+        )
+    return f"{name!r} is neither a policy nor a run folder; {suggestion(name, problem.policies())}"
 
 
 def _scenario_for_run(
@@ -120,104 +129,49 @@ def _scenario_for_run(
     for key in settings:
         if key.endswith(".held_out"):
             raise InputError(f"{key} cannot change: {folder.path} was trained on the other rows")
-        if key.partition(".")[0] in ("train", "exchange", "seed"):
+        if key.partition(".")[0] in ("train", "algorithm", "exchange", "seed"):
             hint = "; evaluation.seed picks other snapshots" if key == "seed" else ""
             raise InputError(f"{key} cannot change {folder.path}, which is already trained{hint}")
-    # Events play no part in evaluation, and may name FAPs that a smaller network lacks.
-    chosen = load(scenario or folder.scenario, {"events": [], **settings})
-    if folder.scenario.problem != chosen.problem:
-        raise InputError(
-            f"{folder.path} was trained on {folder.scenario.problem}, not {chosen.problem}"
-        )
-    return chosen
-
-
-def _evaluate_association(
-    name: str, player: Policy | RunFolder | str, scenario: AssociationScenario, file: Path | None
-) -> Evaluation:
-    if isinstance(player, str) and player not in _names():
-        raise InputError(_why_unknown(player))
-    given, notes = None, []
-    batches: Iterable[Snapshots]
-    if file:
-        read = read_snapshot_file(file, scenario)
-        scenario, batches, given = read.scenario, [read.snapshots], read.association
-    else:
-        world = SnapshotSource(scenario)
-        batches, notes = world.evaluation_batches(scenario.evaluation.snapshots), [*world.notes]
-    if player == "given" and given is None:
-        raise InputError("`given` needs --snapshots FILE.npz, with an `association` array in it")
-    policy: Policy | str
-    if isinstance(player, RunFolder):
-        assert isinstance(player.scenario, AssociationScenario)
-        refuse_seen_data(player.scenario, scenario, file)
-        notes += _size_notes(player, scenario)
-        policy, scenario = _trained_policy(player, scenario)
-    else:
-        policy = guarded("policy", f"the policy {name!r}", player) if callable(player) else player
-    backhaul, rng = healthy_backhaul(scenario), stream(scenario.evaluation.seed, "policy")
-    measured, arrays = [], []
-    for snapshots in batches:
-        if player == "given" and given is not None:
-            result: Any = assess(scenario, snapshots, backhaul, given)
-        else:
-            result = result_of(policy, scenario, snapshots, backhaul, rng)
-        outcome = result.outcome() if isinstance(result, Episode) else result
-        measured.append(measures(result))
-        arrays.append({key: np.asarray(getattr(outcome, key)) for key in _RESULTS})
-    results = joined(arrays)
-    if infeasible := np.count_nonzero(~results["feasible"]):
-        notes.append(
-            f"{infeasible} of {len(results['feasible'])} associations break a limit, and their UEs "
-            "are still counted: these figures cannot be compared with a feasible policy's."
-        )
-    dependence = Dependence() if file else scenario.dependence()  # a file may be a time series
-    return Evaluation(name, scenario, joined(measured), results, tuple(notes), dependence)
-
-
-def _why_unknown(name: str) -> str:
-    if name in ("ma-ddqn", "iddqn", *plugins.origins("learner")):
-        return (
-            f"{name!r} is a learner, and must be trained first: "
-            f"`fogran run --set train.algorithm={name} --out DIR`, then `fogran eval DIR`"
-        )
-    return f"{name!r} is neither a policy nor a run folder; {suggestion(name, _names())}"
-
-
-def _size_notes(folder: RunFolder, scenario: AssociationScenario) -> list[str]:
-    assert isinstance(folder.scenario, AssociationScenario)
-    then, now = folder.scenario.network, scenario.network
-    if (then.faps, then.ues) == (now.faps, now.ues):
-        return []
-    note = (
-        f"Trained with {then.faps} FAPs and {then.ues} UEs, scored with {now.faps} and {now.ues}."
-    )
-    if now.faps > then.faps:
-        note += f" FAP j votes by model j modulo {then.faps}."
-    return [note]
-
-
-def _trained_policy(
-    folder: RunFolder, scenario: AssociationScenario
-) -> tuple[Policy, AssociationScenario]:
-    """The run's policy, and the scenario with the run's own observation."""
-    from fogran.problems.association.agents.build import (
-        greedy_policy,  # loads torch, which baselines go without
-    )
-
     trained = folder.scenario
-    assert isinstance(trained, AssociationScenario)
-    for kind, name in (
-        ("learner", trained.train.algorithm),
-        ("observation", trained.train.observation),
-    ):
-        if name not in plugins.names(kind):  # type: ignore[arg-type]
-            raise InputError(
-                f"{folder.path} was trained with the plug-in {kind} {name!r}, which is not "
-                "loaded; give its file with --plugin"
-            )
-    # Playing needs no GPU, and none of the plug-ins that only training uses.
-    train = trained.train.model_copy(update={"device": "cpu", "reward": "gain"})
-    playing = trained.model_copy(update={"train": train, "exchange": Exchange(strategy="none")})
-    policy = greedy_policy(playing, list(folder.weights().values()))
-    return policy, scenario.model_copy(update={"train": train})
+    chosen = load(scenario, settings) if scenario else load(trained, {"events": [], **settings})
+    if trained.problem != chosen.problem:
+        raise InputError(f"{folder.path} was trained on {trained.problem}, not {chosen.problem}")
+    train = trained.train.model_copy(update={"device": "cpu"})  # playing needs no GPU
+    chosen = chosen.model_copy(
+        update={"train": train, "algorithm": trained.algorithm, "seed": trained.seed}
+    )
+    # The run's events, live and real ones too, belong to its own network alone.
+    problem = problem_of(chosen)
+    same_nodes = chosen.agent_names == trained.agent_names
+    same_links = problem.links(chosen).keys() == problem.links(trained).keys()
+    if scenario or "events" in settings or not (same_nodes and same_links):
+        return chosen
+    events = [Happening(**each).event for each in folder.summary["events"]]
+    return chosen.model_copy(update={"events": tuple(events)})
+
+
+def _at_end(start: Conditions, scenario: Scenario) -> Conditions:
+    """The network as the scenario's events leave it when training ends."""
+    return Timeline.scripted(start, scenario.events).after(scenario.training_ticks - 1)
+
+
+def _play_run(folder: RunFolder, scorer: Scorer) -> tuple[Played, dict[str, Any]]:
+    """The run's agents score themselves in this process. Also gives their traffic."""
+    from fogran.emulator.scoring import traffic_of  # these load torch, which baselines go without
+    from fogran.testbed.inproc import scoring_schedule
+
+    scenario, problem = scorer.scenario, problem_of(scorer.scenario)
+    known = {*problem.agents(), *plugins.origins("learner"), *plugins.origins("agent"), "external"}
+    for name in sorted({*scenario.train.algorithms} - known):
+        raise InputError(
+            f"{folder.path} was trained with the plug-in learner {name!r}, which is not "
+            "loaded; give its file with --plugin"
+        )
+    team, saved, trained = problem.team(scenario), folder.weights(), folder.scenario.agent_names
+    weights = {name: saved.get(name, {}) for name in team.names} | {
+        name: saved[trained[index % len(trained)]] for index, name in enumerate(team.agent_names)
+    }
+    conditions = _at_end(Conditions.at_start(team), scenario)
+    played, stage = scoring_schedule(team, weights).score(scorer, conditions, full=True)
+    traffic = traffic_of(stage)
+    return played, {name: traffic[name] for name in ("steps", "payload_bytes", "wire_bytes")}

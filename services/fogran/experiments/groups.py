@@ -12,7 +12,7 @@ from fogran.columns import NOT_NEGATIVE, SHARE, Cell, Column
 from fogran.experiments.standings import CENTRAL_NOTE, OPTIMAL, OPTIMUM_SHARE, Standings, marked
 from fogran.experiments.tables import Table
 from fogran.plugins import lookup, names
-from fogran.problems.scoreboard import Scoreboard, scoreboard_of
+from fogran.scoreboard import Scoreboard, scoreboard_of
 from fogran.statistics import Estimate, estimate
 from fogran.storage.folder import RunFolder
 

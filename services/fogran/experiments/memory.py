@@ -9,6 +9,7 @@ import psutil
 from fogran.errors import InputError
 from fogran.experiments.capacity import free_bytes
 from fogran.runtime.footprint import Footprint
+from fogran.runtime.problem import team_of
 from fogran.scenario.base import Scenario
 from fogran.wire.frames import MAX_CONTROL_BYTES
 
@@ -21,7 +22,7 @@ _STATE_COPIES = 5
 
 def estimate(scenario: Scenario, mode: str) -> Mapping[str, float]:
     """Bytes at the peak, by what they hold and the settings that decide it."""
-    footprint, nodes = _footprint(scenario), len(scenario.node_names)
+    footprint, nodes = _footprint(scenario), len(team_of(scenario).names)
     common, each = _PROGRAM_BYTES[mode]
     copies = _STATE_COPIES * nodes
     parts = Counter({_PROGRAMS: round(common + each * nodes)})

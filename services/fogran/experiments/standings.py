@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fogran.arrays import LEARNER, Scores
 from fogran.columns import NOT_NEGATIVE, Cell, Column
 from fogran.experiments.tables import Table
-from fogran.problems.scoreboard import Scoreboard, scoreboard_of
+from fogran.scoreboard import Scoreboard, scoreboard_of
 from fogran.statistics import Dependence, Estimate, defined_mean, estimate
 from fogran.storage.folder import RunFolder
 
@@ -27,7 +27,7 @@ class Standings:
     def of(cls, run: RunFolder) -> "Standings":
         scenario, central = run.scenario, run.summary.get("central", ())
         board = scoreboard_of(scenario)
-        return cls(board, run.scores(), scenario.dependence(), central, scenario.train.algorithm)
+        return cls(board, run.scores(), scenario.dependence(), central, scenario.train.label)
 
     @property
     def baselines(self) -> list[str]:

@@ -1,87 +1,101 @@
-"""A FAP's REST interface."""
+"""The REST interface of a node that hosts an agent: a FAP, a UE or a hub."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from fastapi import APIRouter, HTTPException, Query, Response
 
-from fogran.fap.agent import FapAgent
+from fogran.problems.association.cache import Cache
 from fogran.rest.answers import CacheView, FapView, ModelView, Observation, QValues, ReplayView
-from fogran.runtime.hosting import Hosted
+from fogran.runtime.hosted import Hosted
+from fogran.runtime.seat import Seat
+from fogran.runtime.tensors import layer_widths
 
 
 def routes(hosted: Hosted) -> APIRouter:
-    router = APIRouter()
+    router, name = APIRouter(), hosted.node.name
+
+    def offered(seat: Seat, method: str, what: str) -> Any:
+        if not hasattr(seat.agent, method):
+            raise HTTPException(404, f"{name} runs {seat.algorithm!r}, which has no {what}")
+        return getattr(seat.agent, method)
+
+    def cache_of(seat: Seat) -> Cache:
+        if not isinstance(seat.store, Cache):
+            raise HTTPException(404, f"{name} has no cache")
+        return seat.store
 
     @router.get("/node")
     def overview() -> FapView:
-        with hosted.agent(FapAgent) as fap:
+        with hosted.seat() as seat:
             return FapView(
-                name=hosted.node.name,
-                index=fap.index,
-                steps=fap.steps,
-                updates=fap.learner.updates,
-                loss=fap.loss,
-                exploration=fap.learner.exploration(fap.steps),
+                name=name,
+                index=0 if name == seat.context.hub else seat.context.index,
+                steps=seat.steps,
+                updates=seat.agent.updates,
+                loss=seat.latest.get("loss"),
+                exploration=seat.latest.get("exploration"),
             )
 
     @router.get("/cache")
     def cache() -> CacheView:
-        with hosted.agent(FapAgent) as fap:
-            content = fap.scenario.content
-            return CacheView(
-                capacity=content.cache_size, policy=content.policy, **fap.cache.describe()
-            )
+        with hosted.seat() as seat:
+            described, content = cache_of(seat).describe(), seat.context.scenario.content
+            return CacheView(capacity=content.cache_size, policy=content.policy, **described)
 
     @router.get("/cache/{file}", response_class=Response)
     def cached_file(file: int) -> Response:
         """The cached bytes themselves."""
-        with hosted.agent(FapAgent) as fap:
-            content = fap.cache.content(file)
+        with hosted.seat() as seat:
+            content = cache_of(seat).content(file)
         if content is None:
-            raise HTTPException(404, f"{hosted.node.name} does not hold file {file}")
+            raise HTTPException(404, f"{name} does not hold file {file}")
         return Response(content, media_type="application/octet-stream")
 
     @router.get("/replay")
     def replay(samples: Annotated[int, Query(ge=0, le=1000)] = 3) -> ReplayView:
-        with hosted.agent(FapAgent) as fap:
-            summary = fap.learner.replay_summary(samples)
-        received = {f"fap-{source}": count for source, count in summary["by_source"].items()}
+        with hosted.seat() as seat:
+            summary = offered(seat, "replay_summary", "replay buffer")(samples)
+            nodes = seat.context.team.names
+        received = {nodes[source]: count for source, count in summary["by_source"].items()}
         return ReplayView(
             size=summary["size"],
             capacity=summary["capacity"],
-            own=received.pop(hosted.node.name, 0),
+            own=received.pop(name, 0),
             received=received,
-            samples=[each | {"source": f"fap-{each['source']}"} for each in summary["samples"]],
+            samples=[each | {"source": nodes[each["source"]]} for each in summary["samples"]],
         )
 
     @router.get("/model")
     def model() -> ModelView:
-        with hosted.agent(FapAgent) as fap:
+        with hosted.seat() as seat:
+            agent: Any = seat.agent
+            modules = list(agent.held_modules().values())
+            flat = hasattr(agent, "input_names")
+            seen = agent.observation_of(seat.view)[0] if flat and seat.view is not None else None
+            usual = {
+                "layers": layer_widths(modules[0]) if modules else [],
+                "parameters": sum(each.size for each in agent.weights().values()),
+                "actions": [],
+            }
             return ModelView(
-                algorithm=fap.scenario.train.algorithm,
-                updates=fap.learner.updates,
-                features=list(fap.features),
-                observation=None if fap.observation is None else fap.observation.tolist(),
-                **fap.learner.describe(),
+                algorithm=seat.algorithm,
+                updates=agent.updates,
+                features=agent.input_names() if flat else [],
+                observation=None if seen is None else seen.tolist(),
+                **(usual | agent.describe()),
             )
 
     @router.post("/q-values")
     def q_values(given: Observation) -> QValues:
-        with hosted.agent(FapAgent) as fap:
-            if len(given.observation) != len(fap.features):
-                counts = f"{len(fap.features)} values, not {len(given.observation)}"
+        with hosted.seat() as seat:
+            count = len(offered(seat, "input_names", "flat observation")())
+            if len(given.observation) != count:
+                counts = f"{count} values, not {len(given.observation)}"
                 raise HTTPException(422, f"an observation has {counts}; GET model names them")
-            observation = np.array([given.observation], np.float32)
-            values = fap.learner.q_values(observation)[0]
-            # A plug-in learner need not have a shortlist.
-            has_choice = getattr(fap.learner, "has_choice", lambda _: [True])(observation)[0]
-            actions = fap.learner.describe()["actions"]
-        return QValues(
-            actions=actions,
-            q_values=values.tolist(),
-            best=actions[int(values.argmax())],
-            has_choice=bool(has_choice),
-        )
+            observation = np.array(given.observation, np.float32)
+            actions, values, has_choice = offered(seat, "values_of", "Q-values")(observation)
+        best = actions[int(values.argmax())]
+        return QValues(actions=actions, q_values=values.tolist(), best=best, has_choice=has_choice)
 
     return router

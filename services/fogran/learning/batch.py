@@ -16,7 +16,6 @@ class Batch:
     reward: Array  # float32 [n]
     next_observation: Array | None = None  # float32 [n, D]
     done: Array | None = None  # bool [n]
-    number: Array | None = None  # int [n]: in a batch drawn from replay, which tuples these are
 
     def __len__(self) -> int:
         return len(self.action)

@@ -3,10 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from types import ModuleType
-from typing import Any
 
-import numpy as np
 import torch
 from threadpoolctl import ThreadpoolController
 
@@ -14,7 +11,6 @@ from fogran.caller import keep
 from fogran.errors import InputError
 from fogran.scenario.base import CommonTraining
 
-Values = Any  # a numpy array on a CPU, and a tensor on a GPU
 _thread_pools = cache(ThreadpoolController)  # finding the libraries takes milliseconds
 
 
@@ -50,12 +46,3 @@ def _numerical_settings() -> Iterator[None]:
     with _thread_pools().select(user_api="blas").limit(), torch.random.fork_rng(devices=[]):
         yield
         torch.set_num_threads(threads)
-
-
-def view_of(tensor: torch.Tensor) -> Values:
-    """The same memory, in the library whose calls cost least on that device."""
-    return tensor.numpy() if library_of(tensor.device) is np else tensor
-
-
-def library_of(device: torch.device) -> ModuleType:
-    return np if device.type == "cpu" else torch

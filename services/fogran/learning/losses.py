@@ -18,14 +18,6 @@ def td_error(q: Array, action: Array, target: Array) -> Array:
     return q.take(_places(q, action)) - target
 
 
-def squared_loss(q: Array, action: Array, target: Array) -> tuple[float, Array]:
-    """The mean squared TD error, and its slope [n, A] with respect to `q`."""
-    error, slope = td_error(q, action, target), np.zeros(q.shape, q.dtype)
-    slope.put(_places(q, action), error * (2 / len(q)))
-    error = error.astype(np.float64)
-    return float(error.dot(error)) / len(q), slope
-
-
 def _places(q: Array, action: Array) -> Array:
     """Where each row's action is in the flattened `q`, which is quicker to index."""
     return np.arange(0, q.size, q.shape[1]) + action

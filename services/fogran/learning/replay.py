@@ -66,6 +66,10 @@ class Replay:
             self._write(self._end, rows)
         self._end, self._pool = self._end + count, None
 
+    def usable(self, observation: Array) -> Array:
+        """bool [n]: the tuples that `sample` would draw."""
+        return self._useful(observation) if self._useful else np.ones(len(observation), bool)
+
     def sample(self, count: int, rng: np.random.Generator, include_newest: bool = False) -> Batch:
         """Uniform with replacement: over the useful tuples, or over all if none is."""
         if (pool := self._useful_numbers()) is not None:
@@ -74,7 +78,7 @@ class Replay:
             numbers = rng.integers(self._first, self._end, count)
         if include_newest:
             numbers[0] = max(self._newest_own, self._first)
-        return self._batch(self._table.take(numbers % len(self._table), axis=0), numbers)
+        return self._batch(self._table.take(numbers % len(self._table), axis=0))
 
     def distinct(self, most: int, rng: np.random.Generator) -> Batch:
         """Each tuple that `sample` could draw, once; or `most` of them, without replacement."""
@@ -136,8 +140,8 @@ class Replay:
         self._table[start : start + fitting] = rows[:fitting]
         self._table[: len(rows) - fitting] = rows[fitting:]
 
-    def _batch(self, rows: Array, numbers: Array | None = None) -> Batch:
+    def _batch(self, rows: Array) -> Batch:
         end = 3 + self._inputs
         following, done = (rows[:, end + 1 :], rows[:, end] > 0) if self._one_step else (None, None)
         action = rows[:, 1].astype(np.uint8)
-        return Batch(rows[:, 3:end], action, rows[:, 2], following, done, numbers)
+        return Batch(rows[:, 3:end], action, rows[:, 2], following, done)

@@ -14,7 +14,7 @@ from fogran.scenario.backhaul import Exchange
 
 @dataclass(frozen=True)
 class Offer:
-    """A FAP's newest tuples: one tick's with one-step returns, or else one episode's."""
+    """Those of a FAP's newest tuples that a peer can use: of one tick, or else of one episode."""
 
     batch: Batch
     lanes: int
@@ -82,7 +82,7 @@ class SendSurprising(Strategy):
         self._recent = np.concatenate([self._recent, surprise])[-max(self.WINDOW, len(surprise)) :]
         rank = int((1 - self.settings.fraction) * len(self._recent))
         rank = min(rank, len(self._recent) - 1)
-        # Most errors may be exactly 0, and then the threshold alone would let every tuple through.
+        # Many errors may be exactly 0, and then the threshold alone would let all of those through.
         return (surprise >= np.partition(self._recent, rank)[rank]) & (surprise > 0)
 
     def state(self) -> State:

@@ -28,7 +28,7 @@ def _numbers(values: Any, shape: tuple[int, ...]) -> Array:
     return array
 
 
-def _choices(values: Any, shape: tuple[int, ...], count: int, dtype: type) -> Array:
+def choices(values: Any, shape: tuple[int, ...], count: int, dtype: type) -> Array:
     array = _numbers(values, shape)
     if array.dtype != bool and (others := array[~np.isin(array, range(count))]).size:
         wanted = "True or False" if dtype is bool else f"an action from 0 to {count - 1}"
@@ -77,11 +77,7 @@ def _is_array(value: Any) -> bool:
 
 
 def _weights(weights: Any, learner: Any) -> dict[str, Array]:
-    if not isinstance(weights, dict) or not all(
-        isinstance(name, str) and _is_array(array) for name, array in weights.items()
-    ):
-        raise Wrong("something other than a dict of numpy arrays by name")
-    if not weights and learner.updates:
+    if not _named_arrays(weights) and learner.updates:
         warnings.warn(
             f"{type(learner).__name__} has no weights, so it is scored as if untrained: keep its "
             "arrays in self.parameters, or write weights() and load_weights()",
@@ -106,11 +102,11 @@ def _q_values(q: Any, learner: Any, observation: Any) -> Any:
 
 
 def _actions(action: Any, learner: Any, observation: Array, step: int) -> Array:
-    return _choices(action, (len(observation),), learner._fogran_arguments[0].actions, np.uint8)
+    return choices(action, (len(observation),), learner._fogran_arguments[0].actions, np.uint8)
 
 
 def _votes(votes: Any, learner: Any, rows: Array, *_: Any) -> Array:
-    return _choices(votes, (len(rows),), 2, bool)
+    return choices(votes, (len(rows),), 2, bool)
 
 
 def _chosen(chosen: Any, strategy: Any, offer: Any) -> Array:
@@ -128,22 +124,58 @@ def _held(files: Any, cache: Any) -> Any:
     return files
 
 
+def _module(network: Any, *_: Any) -> Any:
+    if not hasattr(network, "named_parameters"):
+        raise Wrong(f"{network!r:.60}, not a torch module")
+    return network
+
+
+def _named_arrays(weights: Any, *_: Any) -> dict[str, Array]:
+    if not isinstance(weights, dict) or not all(
+        isinstance(name, str) and _is_array(array) for name, array in weights.items()
+    ):
+        raise Wrong("something other than a dict of numpy arrays by name")
+    return weights
+
+
+def _loss(loss: Any, *_: Any) -> float | None:
+    return None if loss is None else _number(loss.detach() if hasattr(loss, "detach") else loss)
+
+
+def features_of_view(seen: Any, part: Any, view: Any) -> Array:
+    return _numbers(seen, (view.lanes, len(part.features))).astype(np.float32)
+
+
+_PARTICIPANT: dict[str, Check | None] = {
+    "receive": None,
+    "rewarded": None,
+    "learn": _loss,
+    "weights": _named_arrays,
+    "load_weights": None,
+    "state": _state,
+    "restore": None,
+    "describe": _keys(),
+}
+
 # From the part, the check of what it gives.
 FUNCTIONS: dict[str, Callable[[Any], Check]] = {
-    "policy": lambda _: lambda votes, game, rng: _choices(votes, (game.lanes, game.faps), 2, bool),
+    "policy": lambda _: lambda votes, game, rng: choices(votes, (game.lanes, game.faps), 2, bool),
     "reward": lambda _: lambda reward, game: _numbers(reward, (game.lanes,)),
+    "network": lambda _: _module,
     "observation": lambda part: (
         lambda seen, game: _numbers(seen, (game.faps, game.lanes, len(part.features)))
     ),
 }
 METHODS: dict[str, dict[str, Check | None]] = {
+    "agent": _PARTICIPANT | {"act": None},  # its node knows the shape of an action
+    "hub": _PARTICIPANT,
     "learner": {
         "act": _actions,
         "votes": _votes,
         "greedy_votes": _votes,
         "q_values": _q_values,
         "remember": None,
-        "learn": lambda loss, *_: None if loss is None else _number(loss),
+        "learn": _loss,
         "surprise": lambda surprise, learner, batch: _numbers(surprise, (len(batch),)),
         "exploration": _number,
         "weights": _weights,
@@ -159,7 +191,9 @@ METHODS: dict[str, dict[str, Check | None]] = {
 HOOKS: dict[str, Check | None] = {"update": _number, "target_q_values": _q_values}  # BaseLearner's
 # The base class to start from, and the attributes that a new object must have.
 BASES = {
-    "learner": ("BaseLearner", ("shares", "updates")),
+    "agent": ("Agent", ()),
+    "hub": ("Hub", ()),
+    "learner": ("BaseLearner", ("shares", "updates", "replay")),
     "strategy": ("Strategy", ("sends_weights", "settings")),
     "cache": ("CachePolicy", ()),
 }

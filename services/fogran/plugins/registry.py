@@ -11,7 +11,9 @@ from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
 from fogran.errors import InputError, PluginError, suggestion
 
-Kind = Literal["problem", "policy", "learner", "reward", "observation", "strategy", "cache"]
+Kind = Literal[
+    "problem", "agent", "policy", "learner", "network", "reward", "observation", "strategy", "cache"
+]
 Part = TypeVar("Part")
 
 # Importing each of these registers the built-in parts of that kind.
@@ -25,11 +27,11 @@ _HOMES = {
     "observation": [f"{_ASSOCIATION}.features.paper", f"{_ASSOCIATION}.features.extended"],
     "cache": ["fogran.model.caches"],
     "strategy": ["fogran.learning.sharing"],
-    "learner": [f"{_ASSOCIATION}.agents.build"],
+    "network": [f"{_ASSOCIATION}.agents.dqn"],
 }
-# Policies and learners name the rows of one table, as do these.
-_ROWS = ("policy", "learner")
-_OTHER_ROWS = {"learner", "ma-ddqn", "iddqn", "optimal", "local-search", "given"}
+# Policies, agents and learners name the rows of one table, as do these.
+_ROWS = ("policy", "agent", "learner")
+_OTHER_ROWS = {"learner", "external", "ma-ddqn", "iddqn", "optimal", "local-search", "given"}
 _NAME = re.compile(r"[A-Za-z][\w.+-]{0,63}", re.ASCII)
 
 
@@ -64,7 +66,7 @@ def register(kind: Kind, name: str) -> Callable[[Part], Part]:
 
     def add(part: Part) -> Part:
         if caller.get("__name__", "").startswith("fogran."):
-            _registered[kind][name] = part
+            _registered[kind][name] = part() if kind == "problem" else part  # type: ignore[operator]
         else:
             _add_plugin(kind, name, part, caller)
         return part
@@ -73,7 +75,7 @@ def register(kind: Kind, name: str) -> Callable[[Part], Part]:
 
 
 def names(kind: Kind) -> list[str]:
-    for home in _HOMES[kind]:
+    for home in _HOMES.get(kind, ()):  # a problem lists its own agents
         import_module(home)
     return list(_registered[kind])
 
@@ -110,7 +112,9 @@ def enter(entry: Entry) -> None:
     if holder and holder.package and holder != origin:
         raise PluginError(f"the {kind} name {name!r} in {origin} is taken by the package {holder}")
     if kind in _ROWS and any((other, name) in _origins for other in _ROWS if other != kind):
-        raise PluginError(f"a policy and a learner cannot both be named {name!r} ({origin})")
+        raise PluginError(
+            f"two of a policy, an agent and a learner cannot both be named {name!r} ({origin})"
+        )
     _registered[kind][name], _origins[kind, name] = part, origin
 
 
@@ -137,6 +141,8 @@ def _add_plugin(kind: Kind, name: str, part: Any, caller: dict[str, Any]) -> Non
     built_in = {*names(kind)} - {*origins(kind)}
     if kind in _ROWS:
         built_in |= _OTHER_ROWS | {*names("policy")} - {*origins("policy")}
+        for problem in names("problem") if kind != "policy" else ():
+            built_in |= {*lookup("problem", problem).agents()}
     if name in built_in:
         raise PluginError(f"{name!r} is a built-in name; give the {kind} in {origin} another")
     entry = Entry(kind, name, guarded(kind, f"plug-in {kind} {name!r} ({origin})", part), origin)

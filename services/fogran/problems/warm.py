@@ -3,7 +3,6 @@
 It imports nothing above the model, so the image keeps its compiled kernels through other changes.
 """
 
-from fogran.model import relu  # noqa: F401 (importing compiles it)
 from fogran.model.backhaul import Backhaul
 from fogran.problems.association.game.episode import Episode, assess, play
 from fogran.problems.association.policies.baselines import BASELINES

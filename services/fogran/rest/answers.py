@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from fogran.scenario.backhaul import Exchange, Link
+from fogran.scenario.backhaul import End, Exchange, Link
 from fogran.scenario.events import Happening
 from fogran.scenario.section import Section
 
@@ -22,8 +22,8 @@ class NodeStatus(BaseModel):
 
 
 class LinkStatus(Link):
-    source: int
-    target: int
+    source: End
+    target: End
 
 
 class Mark(BaseModel):
@@ -72,6 +72,7 @@ class Traffic(BaseModel):
     offered_bytes: int
     payload_bytes: int
     wire_bytes: int
+    socket_bytes: int
     delivered_bytes: int
     busy_s: float
     queueing_s: float | None
@@ -95,7 +96,7 @@ class LinkTraffic(Traffic):
 
 
 class TrafficTotals(Traffic):
-    """The top level counts learning traffic: experience, weights, features and gradients."""
+    """The top level counts learning traffic: all that agents send, on any topic."""
 
     step: int
     stale_s: float = Field(description="Wall time for which the ledger may have moved on since.")
@@ -103,6 +104,7 @@ class TrafficTotals(Traffic):
     payload_bytes_per_step: float
     wire_bytes_per_step: float
     paper: dict[str, float] | None = Field(description="The F-RAN paper's J(J−1) tuples a step.")
+    usable_tuples_sent_if_all: int = Field(description="Every usable tuple, over every link.")
     kinds: dict[str, Traffic]
 
 

@@ -13,7 +13,7 @@ from fogran.rest.access import TESTBED_HEADER, Access, is_loopback
 
 MAX_BODY_BYTES = 2**20
 _TOO_LARGE = f"a request body is limited to {MAX_BODY_BYTES:,} bytes"
-_NODE_NAME = re.compile(r"emulator|cloud|console|station|(fap|ue)-\d+")
+_NODE_NAME = re.compile(r"emulator|cloud|console|station|hub|[a-z]+-\d+")
 
 
 class Guard:

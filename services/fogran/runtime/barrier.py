@@ -5,10 +5,10 @@ import time
 from collections.abc import Callable, Collection, Sequence
 
 from fogran.errors import NodeError
-from fogran.runtime.roster import Hub, Roster
+from fogran.runtime.roster import Roster, Transport
 from fogran.wire.frames import EMULATOR, encode_frame, stream_bytes
 from fogran.wire.generated.wire_pb2 import Command, Frame, Reply
-from fogran.wire.ledger import Kind, Ledger
+from fogran.wire.ledger import CONTROL, MANAGEMENT, Ledger
 
 _PROBE_EVERY_S = 0.25
 _RECONNECT_S = 1.0  # a broken connection gets this long to come back before its node is lost
@@ -17,13 +17,18 @@ _EXCUSE_S = 5.0
 
 class Barrier:
     def __init__(
-        self, hub: Hub, names: Sequence[str], testbed: str, ledger: Ledger, deadline_s: float
+        self,
+        transport: Transport,
+        names: Sequence[str],
+        testbed: str,
+        ledger: Ledger,
+        deadline_s: float,
     ) -> None:
         self._session = secrets.randbits(64) | 1
-        self.roster = Roster(hub, names, testbed, self._session)
+        self.roster = Roster(transport, names, testbed, self._session)
         self.causes: dict[str, str] = {}  # why each node was last lost
         self.while_waiting: Callable[[Collection[str]], None] = lambda awaited: None
-        self._hub, self._ledger, self._deadline_s = hub, ledger, deadline_s
+        self._transport, self.ledger, self._deadline_s = transport, ledger, deadline_s
         self._serial = 0
         self._answering: set[str] = set()
 
@@ -79,7 +84,7 @@ class Barrier:
         for name in [name for name in pending if name in self.roster.members]:
             if self.roster.probe(name, self._serial):
                 cut_off_since.pop(name, None)
-                self._count(EMULATOR, name, Kind.MANAGEMENT, self.roster.probe_frame(self._serial))
+                self._count(EMULATOR, name, MANAGEMENT, self.roster.probe_frame(self._serial))
             else:
                 cut_off_since.setdefault(name, waited_s)
             # One that answers probes is only held up by a peer, and must first hear of its death.
@@ -96,18 +101,18 @@ class Barrier:
     def _repeat(self, name: str, command: Command) -> None:
         dead = {each.sender for each in command.expected} - self.roster.members.keys()
         command.given_up[:] = sorted(dead)
-        self._send(name, command, Kind.MANAGEMENT)
+        self._send(name, command, MANAGEMENT)
 
-    def _send(self, name: str, command: Command, kind: Kind) -> None:
+    def _send(self, name: str, command: Command, kind: str) -> None:
         data = encode_frame(EMULATOR, self._session, command=command)
-        if self._hub.send(self.roster.members[name].route, data):
+        if self._transport.send(self.roster.members[name].route, data):
             self._count(EMULATOR, name, kind, data, len(command.body))
 
     def _next_frame(
         self, timeout_s: float, pending: dict[str, Command] | None = None
     ) -> Frame | None:
         """None after the timeout, and an empty frame for one that is not a member's."""
-        incoming = self._hub.receive(timeout_s)
+        incoming = self._transport.receive(timeout_s)
         if incoming is None:
             return None
         frame = self.roster.screen(incoming)
@@ -116,16 +121,16 @@ class Barrier:
         if pending and frame.sender in pending and frame.reply.serial == self._serial:
             kind = _kind(pending[frame.sender])
         else:
-            kind = Kind.MANAGEMENT
+            kind = MANAGEMENT
         self._count(frame.sender, EMULATOR, kind, incoming.data, len(frame.reply.body))
         return frame
 
     def _count(
-        self, source: str, target: str, kind: Kind, data: bytes, payload_bytes: int = 0
+        self, source: str, target: str, kind: str, data: bytes, payload_bytes: int = 0
     ) -> None:
-        wire_bytes = stream_bytes(len(data), self._hub.encrypted)
-        self._ledger.add_acknowledged(source, target, kind, payload_bytes, wire_bytes)
+        wire_bytes = stream_bytes(len(data), self._transport.encrypted)
+        self.ledger.add_acknowledged((source, target, kind), payload_bytes, wire_bytes)
 
 
-def _kind(command: Command) -> Kind:
-    return Kind.CONTROL if command.order == Command.PHASE else Kind.MANAGEMENT
+def _kind(command: Command) -> str:
+    return CONTROL if command.order == Command.PHASE else MANAGEMENT

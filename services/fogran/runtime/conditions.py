@@ -1,10 +1,14 @@
 """The state of links, nodes and the cloud at a tick, as the run's events have left it."""
 
-from dataclasses import dataclass
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
-from fogran.scenario.backhaul import Exchange, Link, Links
+from fogran.scenario.backhaul import Exchange, Links
 from fogran.scenario.events import (
     CloudOutage,
+    Event,
     ExchangeEvent,
     Happening,
     LinkEvent,
@@ -12,22 +16,16 @@ from fogran.scenario.events import (
     Partition,
 )
 from fogran.scenario.section import Section
+from fogran.wire.generated.wire_pb2 import Briefing, Endpoint, LinkState
+
+if TYPE_CHECKING:
+    from fogran.runtime.team import Team
 
 
 class Address(Section):
     host: str
     port: int
     incarnation: int = 0
-
-
-class Briefing(Section):
-    """What one node is told of the conditions."""
-
-    links: dict[str, Link]  # those that leave the node, by target
-    exchange: Exchange | None
-    down: tuple[str, ...]
-    cloud_up: bool
-    addresses: dict[str, Address]
 
 
 @dataclass(frozen=True)
@@ -37,26 +35,38 @@ class Conditions:
     cloud_up: bool = True
     down: frozenset[str] = frozenset()
 
-    def briefing(self, name: str, addresses: dict[str, Address]) -> Briefing:
-        links = {f"fap-{to}": link for (at, to), link in self.links.items() if f"fap-{at}" == name}
-        return Briefing(
-            links=links,
-            exchange=self.exchange,
-            down=tuple(sorted(self.down)),
+    @classmethod
+    def at_start(cls, team: "Team") -> "Conditions":
+        return cls(team.links, team.scenario.exchange_settings)
+
+    def briefings(self, team: "Team", addresses: dict[str, Address]) -> dict[str, bytes]:
+        """What each node is told."""
+        common = Briefing(
+            down=sorted(self.down),
             cloud_up=self.cloud_up,
-            addresses=addresses,
-        )
+            endpoints={name: Endpoint(**each.model_dump()) for name, each in addresses.items()},
+            exchange_json=self.exchange.model_dump_json() if self.exchange else "",
+        ).SerializeToString()
+        briefings = {name: Briefing.FromString(common) for name in team.names}
+        for (source, target), link in self.links.items():
+            leaving = briefings[team.name_of(source)].links
+            leaving[team.name_of(target)].CopyFrom(LinkState(**link.model_dump()))
+        return {name: briefing.SerializeToString() for name, briefing in briefings.items()}
 
 
 class Timeline:
     """Every event of a run, past and scripted."""
 
     def __init__(self, start: Conditions, happenings: list[Happening]) -> None:
-        self._start = start
+        self.start = start
         self.happenings: list[Happening] = []
         self._turning_ticks: set[int | None] = set()
         for happening in happenings:
             self.add(happening)
+
+    @classmethod
+    def scripted(cls, start: Conditions, events: Iterable[Event]) -> "Timeline":
+        return cls(start, [Happening(origin="scripted", event=event) for event in events])
 
     def add(self, happening: Happening) -> None:
         self.happenings.append(happening)
@@ -86,9 +96,13 @@ class Timeline:
             if outage.covers(tick) and (outage.tick, outage.phase) <= (tick, phase)
         )
 
+    def after(self, tick: int) -> Conditions:
+        """The conditions in which the tick ends."""
+        return replace(self.before(tick), down=self.down(tick, sys.maxsize))
+
     def before(self, tick: int) -> Conditions:
         """The conditions in which the tick starts."""
-        links, exchange, cloud_up = self._start.links, self._start.exchange, True
+        links, exchange, cloud_up = self.start.links, self.start.exchange, True
         sides: list[set[int]] = []
         past = (each for each in self.happenings if each.event.tick <= tick)
         for happening in sorted(past, key=lambda each: each.event.tick):

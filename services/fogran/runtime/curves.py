@@ -37,7 +37,7 @@ class Thinned:
 
 
 class Curve:
-    """Rows with a `tick` and the same keys. One thread adds them, and any may read."""
+    """Rows with a `tick` and any other keys. One thread adds them, and any may read."""
 
     def __init__(self, training_ticks: int) -> None:
         self.training_ticks = training_ticks
@@ -49,6 +49,10 @@ class Curve:
         with self._lock:
             if not self._keys:
                 self._begin(list(row))
+            if new := [key for key in row if key not in self._keys]:
+                self._keys = self._keys + new
+                for each in self._parts:
+                    each.totals = np.pad(each.totals, [(0, 0), (0, 0), (0, len(new))])
             part = self._parts[row["tick"] > self.training_ticks]
             part.add([row.get(key, math.nan) for key in self._keys])
 

@@ -1,21 +1,24 @@
-"""The schedule's frames on real sockets: the emulator's hub, and each node's loop."""
+"""The schedule's frames on real sockets: the emulator's end, and each node's loop."""
 
 import logging
 import socket
 import threading
 import time
+from typing import TYPE_CHECKING
 
 import zmq
 
 from fogran.rest.access import Access
 from fogran.runtime.cloud_client import CloudClient
 from fogran.runtime.conditions import Address
-from fogran.runtime.hosting import Hosted
-from fogran.runtime.node import Send
 from fogran.runtime.problem import Fetch, Fetched
 from fogran.runtime.roster import Incoming
 from fogran.wire.frames import CLOUD, EMULATOR, MAX_CONTROL_BYTES, MAX_PARCEL_BYTES
 from fogran.wire.sockets import Sockets
+
+if TYPE_CHECKING:
+    from fogran.runtime.hosted import Hosted
+    from fogran.runtime.node import Send
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +29,7 @@ _REDIAL_S = 3.0  # without a connection for this long, the emulator's name is lo
 _QUIET_S, _LINGER_S = 0.5, 6.0  # a node told to stop waits for silence, to help with a checkpoint
 
 
-class SocketHub:
+class SocketTransport:
     def __init__(self, sockets: Sockets, listener: socket.socket, encrypted: bool) -> None:
         self.encrypted = encrypted
         self._router = sockets.router(listener, MAX_CONTROL_BYTES)
@@ -54,7 +57,7 @@ class NodeLoop:
 
     def __init__(
         self,
-        hosted: Hosted,
+        hosted: "Hosted",
         sockets: Sockets,
         access: Access,
         inbox: socket.socket,
@@ -104,7 +107,7 @@ class NodeLoop:
             if self._control:
                 self._poller.register(self._control, zmq.POLLIN)
 
-    def _send(self, send: Send) -> None:
+    def _send(self, send: "Send") -> None:
         """A frame that cannot be queued is dropped: the barrier asks for it again if it matters."""
         _offer(self._control if send.target == EMULATOR else self._peer(send.target), send.frame)
 

@@ -1,15 +1,28 @@
-"""What a problem supplies: a world for the emulator, and an agent for each learning node."""
+"""What a problem supplies. docs/architecture.md walks through it."""
 
-from collections.abc import Generator, Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from importlib import import_module
+from pathlib import Path
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Protocol
 
-from fogran.arrays import Row, Scores, State, Weights
-from fogran.runtime.conditions import Briefing, Conditions
-from fogran.scenario.backhaul import Exchange, Links
-from fogran.wire.ledger import Kind
+from fogran.arrays import Array, Row, Scores, State
+from fogran.errors import InputError
+from fogran.plugins import lookup
+from fogran.scenario.backhaul import Link, Links
+from fogran.scenario.base import Scenario
+from fogran.scoreboard import Scoreboard
 
-Bodies = dict[str, bytes]  # one encoded message for each node, by name
+if TYPE_CHECKING:
+    from fogran.runtime.agent import Agent
+    from fogran.runtime.conditions import Conditions
+    from fogran.runtime.stage import Stage
+    from fogran.runtime.team import Team
+    from fogran.wire.port import Arrival, Port
+
+Use = Literal["checks", "evaluation"]
 
 
 class Ticked(NamedTuple):
@@ -17,41 +30,59 @@ class Ticked(NamedTuple):
     metrics: Row | None  # at the end of an episode: means over lanes, always with the same keys
 
 
-class Problem(Protocol):
-    """Built as `Problem(scenario)`."""
+class Played(NamedTuple):
+    measures: dict[str, Array]  # one value a snapshot
+    arrays: dict[str, Array]  # in full, as `fogran eval --out` saves them; only when asked for
 
-    links: Links  # shaped links before any event; empty if the problem has none
-    exchange: Exchange | None
-    notes: Sequence[str]  # what the user should know about how the inputs were read
 
-    def tick(self, tick: int, conditions: Conditions) -> Generator[Bodies, Bodies, Ticked]:
-        """Yield each phase's commands, and be sent its replies. A node that is down gives none.
+class World(ABC):
+    """The emulator's side of training."""
 
-        `tick` goes past the end of training while `up` keeps serving.
-        """
+    notes: Sequence[str] = ()  # what the user should know about how the inputs were read
 
-    def check(self, weights: dict[str, Weights]) -> Row:
-        """Score the greedy policy on the check snapshots."""
-
-    def evaluate(self, weights: dict[str, Weights]) -> Scores:
-        """Score the greedy policy, as LEARNER, and the baselines on the same unseen snapshots."""
-
-    def references(self) -> Row:
-        """Each baseline's headline measure, for the live charts. Runs in a thread of its own."""
+    @abstractmethod
+    def tick(self, stage: "Stage") -> Ticked:
+        """Play `stage.tick`, which goes past the end of training while `up` keeps serving."""
 
     def summary(self, scores: Scores, checks: Sequence[Row]) -> dict[str, Any]:
         """The problem's own keys in summary.json. Each check also has its `step`."""
+        return {}
 
     def layout(self) -> dict[str, Any]:
         """What never changes in the live view, as JSON values."""
+        return {}
 
     def view(self) -> dict[str, Any]:
         """Lane 0's latest finished episode, as JSON values."""
+        return {}
 
     def state(self) -> State:
         """Called between episodes only."""
+        return {}
 
-    def restore(self, state: State) -> None: ...
+    def restore(self, state: State) -> None:  # noqa: B027 (a world need not have state)
+        """Called on a new world, with what `state` gave."""
+
+
+class Scorer(ABC):
+    """Snapshots that training never meets, on which agents and fixed policies are played alike."""
+
+    scenario: Any
+    notes: Sequence[str] = ()
+
+    @abstractmethod
+    def agents(self, stage: "Stage", full: bool = False) -> Played:
+        """Have the agents play. If `stage.lanes` is set, every turn must have that many."""
+
+    @abstractmethod
+    def policies(
+        self, policies: Mapping[str, Any], conditions: "Conditions", full: bool = False
+    ) -> dict[str, Played]:
+        """Play policies, each a name or a user's function, on the network as `conditions` have it."""
+
+    def remarks(self, played: Played) -> tuple[dict[str, Any], list[str]]:
+        """The problem's own keys in `fogran eval --json`, and notes on this result."""
+        return {}, []
 
 
 class Fetched(NamedTuple):
@@ -64,25 +95,100 @@ class Fetch:
     """A request to the cloud. The transport fills in `answer`, unless the cloud is down."""
 
     files: list[tuple[int, int]]  # (file, size in bytes)
-    kind: Kind
+    topic: str
     answer: Fetched | None = None
 
 
-class Agent(Protocol):
-    """Built as `Agent(scenario, port)`, with the `fogran.wire.port.Port` of its node."""
+class Store(Protocol):
+    """What moves real files beside an agent, on the orders in `Turn.extra`."""
 
-    def brief(self, briefing: Briefing) -> None:
-        """Take note of changed conditions. Comes before the first phase, and may repeat."""
+    def take(self, arrival: "Arrival") -> None: ...
 
-    def phase(self, tick: int, body: bytes) -> Iterator[Fetch | bytes]:
-        """Yield any fetches, then the reply.
+    def obey(self, orders: bytes) -> Iterator[Fetch]: ...
 
-        Work after the reply overlaps the emulator's, but may no longer use the port.
-        """
+    def report(self) -> bytes: ...
 
-    def weights(self) -> Weights: ...
-
-    def state(self) -> State:
-        """Called between episodes only."""
+    def state(self) -> State: ...
 
     def restore(self, state: State) -> None: ...
+
+
+class Problem(ABC):
+    """Register a subclass as a "problem". Import heavy modules inside its methods: every command
+    loads this class."""
+
+    scenario: ClassVar[type[Scenario]]
+    scoreboard: ClassVar[Scoreboard]  # its measures, as tables and charts show them
+    choices: ClassVar[int] = 2  # each part of an action is a whole number below this
+    environment: ClassVar[str | None] = None  # its PettingZoo class, as "module:name"
+
+    @abstractmethod
+    def agents(self) -> Mapping[str, type["Agent"]]:
+        """Its own values of `train.algorithm`."""
+
+    @abstractmethod
+    def world(self, scenario: Any) -> World: ...
+
+    @abstractmethod
+    def scorer(self, scenario: Any, use: Use, count: int) -> Scorer:
+        """The first `count` snapshots of those for checks, or of those for the final figures."""
+
+    def baselines(self) -> Sequence[str]:
+        """The policies that every run is scored beside."""
+        return ()
+
+    def yardsticks(self, scenario: Any) -> Mapping[str, int]:
+        """Slow central policies, each with the number of snapshots on which a run scores it."""
+        return {}
+
+    def policies(self) -> Sequence[str]:
+        """Every name that `fogran eval` takes."""
+        return self.baselines()
+
+    def central(self, scenario: Any) -> Sequence[str]:
+        """The rows of a table that may know more than one agent can."""
+        return ()
+
+    def resolve(self, scenario: Any) -> Scenario:
+        """Read the scenario's files, and fill in the settings that they decide."""
+        return scenario
+
+    def team(self, scenario: Scenario) -> "Team":
+        """The scenario's agents, with their classes loaded."""
+        return import_module("fogran.runtime.team").Team(self, scenario)
+
+    def for_scoring(
+        self, trained: Any, chosen: Any, file: Path | None
+    ) -> tuple[Scenario, list[str]]:
+        """`chosen`, which has taken over how `trained` was trained, checked; and notes on it."""
+        return chosen, []
+
+    def file_scorer(self, scenario: Any, file: Path) -> Scorer:
+        raise InputError(f"the {scenario.problem} problem has no snapshot files")
+
+    def links(self, scenario: Any) -> Links:
+        """The shaped links between agents, before any event."""
+        return {}
+
+    def hub_link(self, scenario: Any) -> Link | None:
+        """Each link to and from a hub, before the `hub` settings; None for an ideal one."""
+        return None
+
+    def action_shape(self, scenario: Any) -> tuple[int, ...]:
+        """Of one agent's action in one lane."""
+        return ()
+
+    def view(self, arrays: dict[str, Any], memo: dict[str, Any]) -> Any:
+        """What `act` is given. `memo` stays the same object for as long as `Turn.lasting` holds."""
+        return SimpleNamespace(**arrays)
+
+    def store(self, port: "Port") -> Store | None:
+        return None
+
+
+def problem_of(scenario: Scenario) -> Problem:
+    return lookup("problem", scenario.problem)
+
+
+def team_of(scenario: Scenario) -> "Team":
+    return problem_of(scenario).team(scenario)

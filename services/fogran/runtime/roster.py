@@ -17,7 +17,7 @@ class Incoming(NamedTuple):
     data: bytes
 
 
-class Hub(Protocol):
+class Transport(Protocol):
     """The emulator's end of the control links."""
 
     encrypted: bool
@@ -41,11 +41,13 @@ class Member(NamedTuple):
 
 
 class Roster:
-    def __init__(self, hub: Hub, names: Sequence[str], testbed: str, session: int) -> None:
+    def __init__(
+        self, transport: Transport, names: Sequence[str], testbed: str, session: int
+    ) -> None:
         self.names = list(names)
         self.members: dict[str, Member] = {}
         self.applicants: dict[str, Member] = {}
-        self._hub, self._testbed, self._session = hub, testbed, session
+        self._transport, self._testbed, self._session = transport, testbed, session
 
     def screen(self, incoming: Incoming) -> Frame | None:
         """The frame, if it is from a member. Others may only apply to join."""
@@ -57,7 +59,7 @@ class Roster:
             return frame
         if objection := self._objection(frame):
             log.warning("refused %r from %s: %s", frame.sender[:80], incoming.host, objection)
-            self._hub.send(incoming.route, encode_frame(EMULATOR, 0, refusal=objection))
+            self._transport.send(incoming.route, encode_frame(EMULATOR, 0, refusal=objection))
         elif frame.HasField("hello"):
             # While the holder of a name is still connected, a second claimant has to wait.
             if member and self.probe(frame.sender, serial=0):
@@ -69,7 +71,7 @@ class Roster:
         return None
 
     def probe(self, name: str, serial: int) -> bool:
-        return self._hub.send(self.members[name].route, self.probe_frame(serial))
+        return self._transport.send(self.members[name].route, self.probe_frame(serial))
 
     def probe_frame(self, serial: int) -> bytes:
         return encode_frame(EMULATOR, self._session, probe=serial)

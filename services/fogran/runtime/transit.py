@@ -1,11 +1,11 @@
 """The emulator's knowledge of which parcels are on their way."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from fogran.arrays import State
-from fogran.wire.generated.wire_pb2 import Expected, Reply
-from fogran.wire.ledger import ROW, Accounts, Ledger
+from fogran.wire.generated.wire_pb2 import Booking, Expected, Reply
+from fogran.wire.ledger import Accounts, Ledger
 
 
 class Transit:
@@ -13,43 +13,54 @@ class Transit:
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
-        # By receiver: (sender, round, ledger rows).
-        self._unacknowledged: dict[str, list[tuple[str, int, bytes]]] = defaultdict(list)
-        self._held: dict[str, bytes] = {}
+        # By receiver: the round in which each was sent, and its booking.
+        self._unacknowledged: dict[str, list[tuple[int, Booking]]] = defaultdict(list)
+        self._held: dict[str, list[Booking]] = {}
 
     def expected_by(self, name: str) -> list[Expected]:
+        counts = Counter((each.source, round_) for round_, each in self._unacknowledged[name])
         return [
-            Expected(sender=sender, round=round_, count=len(rows) // ROW.size)
-            for sender, round_, rows in self._unacknowledged[name]
+            Expected(sender=sender, round=round_, count=count)
+            for (sender, round_), count in counts.items()
         ]
 
     def record(self, round_: int, replies: dict[str, Reply]) -> None:
         """Book the replies of one phase."""
         for name, reply in replies.items():
-            self._ledger.add(reply.ledger_rows)
-            self._held[name] = reply.held_rows
-            for sender, _, rows in self._unacknowledged.pop(name, ()):
-                if sender in reply.missed:
-                    self._ledger.write_off(rows)
-        for name, reply in replies.items():
-            for posted in reply.posted:
-                self._ledger.add(posted.rows)
-                self._unacknowledged[posted.target].append((name, round_, posted.rows))
+            self._ledger.add(reply.bookings)
+            self._held[name] = list(reply.held)
+            awaited = self._unacknowledged.pop(name, ())
+            self._ledger.write_off(each for _, each in awaited if each.source in reply.missed)
+        for reply in replies.values():
+            self._ledger.add(reply.posted)
+            for each in reply.posted:
+                self._unacknowledged[each.target].append((round_, each))
 
     def write_off(self, down: Iterable[str]) -> None:
         """Drop whatever was on its way to these nodes."""
         for name in down:
-            waiting = [rows for _, _, rows in self._unacknowledged.pop(name, ())]
-            if rows := b"".join(waiting) + self._held.pop(name, b""):
-                self._ledger.write_off(rows)
+            self._ledger.write_off(each for _, each in self._unacknowledged.pop(name, ()))
+            self._ledger.write_off(self._held.pop(name, ()))
 
     def accounts(self) -> Accounts:
-        on_sockets = (rows for each in self._unacknowledged.values() for _, _, rows in each)
-        return self._ledger.accounts(in_flight=[*on_sockets, *self._held.values()])
+        on_sockets = [each for waiting in self._unacknowledged.values() for _, each in waiting]
+        held = [each for waiting in self._held.values() for each in waiting]
+        return self._ledger.accounts(in_flight=on_sockets + held)
 
     def state(self) -> State:
-        return {"unacknowledged": self._unacknowledged, "held": self._held}
+        unacknowledged = [pair for waiting in self._unacknowledged.values() for pair in waiting]
+        held = [each for waiting in self._held.values() for each in waiting]
+        return {
+            "rounds": [round_ for round_, _ in unacknowledged],
+            "bookings": Reply(
+                posted=[each for _, each in unacknowledged], held=held
+            ).SerializeToString(),
+        }
 
     def restore(self, state: State) -> None:
-        self._unacknowledged = defaultdict(list, state["unacknowledged"])
-        self._held = state["held"]
+        saved = Reply.FromString(state["bookings"])
+        self._unacknowledged, self._held = defaultdict(list), {}
+        for round_, each in zip(state["rounds"], saved.posted, strict=True):
+            self._unacknowledged[each.target].append((round_, each))
+        for each in saved.held:
+            self._held.setdefault(each.target, []).append(each)

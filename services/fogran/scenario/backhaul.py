@@ -1,6 +1,6 @@
 """Settings of the links between FAPs, and of what FAPs send over them to learn."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Final, Literal
 
 from pydantic import Field
 
@@ -13,6 +13,8 @@ Burst = Annotated[float, Field(ge=1, le=1e9)]
 QueueBytes = Annotated[int, Field(ge=1, le=10**12)]
 Fraction = Annotated[float, Field(gt=0, le=1)]
 FapIndex = Annotated[int, Field(ge=0)]
+HUB: Final = "hub"
+End = FapIndex | Literal["hub"]  # of a link
 Codec = Literal["float32", "float16", "int8", "float32+zstd", "float16+zstd", "int8+zstd"]
 TOPOLOGIES = ("mesh", "ring", "line", "star")
 
@@ -35,8 +37,8 @@ class Link(LinkQuality):
 class LinkChange(Section):
     """New values for one link. What is left out stays as it is."""
 
-    source: FapIndex
-    target: FapIndex
+    source: End
+    target: End
     both_ways: bool = True
     up: bool | None = None
     rate_bps: Rate | None = None
@@ -51,12 +53,27 @@ class LinkChange(Section):
         ends = [(self.source, self.target), (self.target, self.source)][: 1 + self.both_ways]
         if ends[0] not in links:
             raise ValueError(
-                f"the backhaul has no link from fap-{self.source} to fap-{self.target}"
+                f"the backhaul has no link from {_named(self.source)} to {_named(self.target)}"
             )
         return links | {pair: links[pair].model_copy(update=values) for pair in ends}
 
 
-Links = dict[tuple[int, int], Link]  # by (source FAP, target FAP)
+Links = dict[tuple[Any, Any], Link]  # by (source, target): each an agent's number, or HUB
+
+
+def _named(end: End) -> str:
+    return "the hub" if end == HUB else f"fap-{end}"
+
+
+class HubLinks(Section):
+    """Each link to and from a hub. What is left out is the problem's own."""
+
+    rate_bps: Rate | None = Field(None, description="Rate of each link to and from a hub.")
+    delay_s: Seconds | None = Field(None, description="Their propagation delay.")
+    jitter_s: Seconds | None = Field(None, description="Their extra delay, uniform from 0 to this.")
+    loss: Chance | None = Field(None, description="Chance that they lose a message.")
+    burst: Burst | None = Field(None, description="Mean length of a run of their losses.")
+    queue_bytes: QueueBytes | None = Field(None, description="Size of each sender's queue.")
 
 
 class BackhaulSettings(LinkQuality):

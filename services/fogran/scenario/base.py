@@ -1,11 +1,11 @@
 """Settings that both problems share."""
 
-from typing import Annotated, Self
+from typing import Annotated, ClassVar, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, JsonValue, model_validator
 
-from fogran.errors import InputError
-from fogran.scenario.events import Event, NodeDown
+from fogran.scenario.backhaul import Exchange, HubLinks
+from fogran.scenario.events import Event, LinkEvent, NodeDown
 from fogran.scenario.section import Section
 from fogran.statistics import Dependence
 
@@ -16,16 +16,32 @@ CheckpointEpisodes = Annotated[
 ]
 
 
+Algorithm = str | Annotated[tuple[str, ...], Field(min_length=1)]  # one for all, or one an agent
+
+
 class CommonTraining(Section):
     """The part of `train` that the emulator's clock reads."""
 
-    algorithm: str
+    algorithm: Algorithm
     steps: int = Field(ge=1, le=10**12, description="Training steps, summed over lanes.")
     lanes: int = Field(ge=1, le=8192, description="Independent snapshots played in each tick.")
     device: str = Field("cpu", pattern=r"^(cpu|cuda(:\d+)?)$", description="Where torch computes.")
     threads: int = Field(
         1, ge=1, le=256, description="Threads of torch and of numpy's BLAS, in each process."
     )
+
+    @property
+    def algorithms(self) -> tuple[str, ...]:
+        return (self.algorithm,) if isinstance(self.algorithm, str) else self.algorithm
+
+    @property
+    def label(self) -> str:
+        """For tables: the algorithm, or the different ones joined by "+"."""
+        return "+".join(dict.fromkeys(self.algorithms))
+
+    def algorithm_of(self, agent: int) -> str:
+        """A trained run may be scored on a larger network, which takes its agents in turn."""
+        return self.algorithms[agent % len(self.algorithms)]
 
 
 class EvaluationSettings(Section):
@@ -69,16 +85,31 @@ class Scenario(Section):
     problem: str
     seed: int = Field(0, ge=0, lt=2**63, description="Seed of every random stream in training.")
     train: CommonTraining
+    algorithm: dict[str, JsonValue] = Field(
+        {}, description="The agent's own settings, as `algorithm.NAME`."
+    )
+    hub: HubLinks = HubLinks()
     evaluation: EvaluationSettings = EvaluationSettings()
     runtime: Runtime = Runtime()
     events: tuple[Event, ...] = Field(
         (), max_length=MAX_EVENTS, description="Scripted changes of links and exchange, and faults."
     )
 
+    hub_name: ClassVar[str] = "hub"
+
     @property
-    def node_names(self) -> list[str]:
-        """The learning nodes, each named `role` or `role-index`."""
+    def agent_names(self) -> list[str]:
+        """The nodes that act, each named `role-index`."""
         raise NotImplementedError
+
+    @property
+    def exchange_settings(self) -> Exchange | None:
+        """The settings that `exchange` events change, if the problem has any."""
+        return None
+
+    def named_parts(self) -> set[tuple[str, str]]:
+        """(kind, name) of each part that it asks for, and that a plug-in may supply."""
+        return {(kind, name) for kind in ("agent", "learner") for name in self.train.algorithms}
 
     @property
     def episode_ticks(self) -> int:
@@ -94,31 +125,16 @@ class Scenario(Section):
         """How the evaluation's snapshots depend on each other, if they do. May read a file."""
         return None
 
-    def check_learning(self) -> None:
-        """Raise InputError if, by `train` and `events`, a learner would end with no update.
-
-        It is for a run that is being made: a scenario that is only scored need not pass.
-        """
-        first_tick = self._first_update_tick()
-        for event in self.events:
-            if (
-                isinstance(event, NodeDown)
-                and (event.tick, event.phase) <= (first_tick, 0)
-                and event.covers(self.training_ticks - 1)
-            ):
-                raise InputError(
-                    f"the event at tick {event.tick} keeps {event.node} down from before its "
-                    f"first update, at tick {first_tick}, to the end of training; "
-                    "start the event later, or give it an earlier `until`"
-                )
-
-    def _first_update_tick(self) -> int:
-        """Raises InputError, saying what to change, if training ends before it."""
-        return 0
-
     def check_event(self, event: Event) -> None:
         """Raise ValueError if the event cannot happen in this scenario."""
-        raise NotImplementedError
+        where = f"the event at tick {event.tick}"
+        nodes = [*self.agent_names, self.hub_name]
+        if not isinstance(event, NodeDown | LinkEvent):
+            raise ValueError(
+                f"{where} is {event.kind!r}, but this problem has only `down` and `link` events"
+            )
+        if isinstance(event, NodeDown) and event.node not in nodes:
+            raise ValueError(f"{where} names {event.node!r}, but the nodes are {', '.join(nodes)}")
 
     @model_validator(mode="after")
     def _events_can_happen(self) -> Self:

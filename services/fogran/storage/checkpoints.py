@@ -10,7 +10,7 @@ from fogran.storage.files import Guard, write_atomically, write_json, writing
 
 log = logging.getLogger(__name__)
 
-FORMAT = 2  # of run folders and their checkpoints
+FORMAT = 3  # of run folders and their checkpoints
 _MANIFEST = "manifest.json"
 _TORN = OSError, ValueError, KeyError, TypeError, AttributeError
 

@@ -24,6 +24,7 @@ import safetensors.numpy
 from fogran import __version__
 from fogran.arrays import Row, Scores, Weights
 from fogran.errors import InputError
+from fogran.plugins import lookup
 from fogran.scenario.base import Scenario
 from fogran.scenario.load import load, settings_before, to_toml
 from fogran.storage import checksums
@@ -70,7 +71,6 @@ class RunFolder:
     @classmethod
     def create(cls, path: str | Path, scenario: Scenario, run_id: str = "") -> "RunFolder":
         """`run_id` is for a working copy of a run that was made elsewhere."""
-        scenario.check_learning()
         path = Path(path)
         if (path / "run.json").exists():
             raise InputError(
@@ -86,6 +86,7 @@ class RunFolder:
             "versions": {"fogran": __version__, "python": platform.python_version()}
             | {package: version(package) for package in _PACKAGES},
         }
+        scenario = _prepared(scenario)
         with writing(path):
             path.mkdir(parents=True, exist_ok=True)
             # Exclusive, so that of two runs started at once only one gets the folder.
@@ -174,7 +175,7 @@ class RunFolder:
         for key, values in tensors.items():
             node, _, name = key.partition("/")
             weights.setdefault(node, {})[name] = values
-        return {node: weights.get(node, {}) for node in self.scenario.node_names}
+        return {node: {} for node in self.scenario.agent_names} | weights
 
     def verify(self) -> None:
         """Raise InputError if the run's settings, events or results are damaged."""
@@ -274,7 +275,7 @@ class RunFolder:
 
     def _compare_with_checkpoint(self, tensors: Weights) -> None:
         if parts := self.checkpoints.at(self.summary["ticks"]):
-            nodes = self.scenario.node_names
+            nodes = [name for name in parts if name != "emulator" and "." not in name]
             kept = _flat({node: unpack_state(parts[node])["weights"] for node in nodes})
             if safetensors.numpy.save(kept) != safetensors.numpy.save(tensors):
                 raise self._damage("policy.safetensors", "the run's last checkpoint")
@@ -290,7 +291,7 @@ class RunFolder:
 
     def _is_of(self, scenario: Scenario) -> bool:
         older = settings_before(self.about["format"], scenario.problem)
-        return fingerprint(self.scenario) == fingerprint(load(scenario, older))
+        return fingerprint(self.scenario) == fingerprint(_prepared(load(scenario, older)))
 
     def _json(self, name: str) -> Any:
         with self._reading(name):
@@ -321,6 +322,11 @@ def fingerprint(scenario: Scenario) -> str:
 
 def _id_in(about: Mapping[str, Any]) -> str:
     return str(about.get("id", about.get("fingerprint")))
+
+
+def _prepared(scenario: Scenario) -> Scenario:
+    """With its agents checked, and the defaults of their own settings filled in."""
+    return lookup("problem", scenario.problem).team(scenario).prepared()
 
 
 def _file_hash(path: Path) -> str:

@@ -9,6 +9,7 @@ import safetensors.numpy
 from fogran.arrays import Array, State
 
 _OUTLINE = "outline.json"
+MEMORY = "$memory"  # among an agent's weights: the packed state that it is scored with
 
 
 def pack_state(state: State) -> bytes:

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from fogran.runtime.problem import team_of
 from fogran.scenario.base import Scenario
 from fogran.wire.frames import CLOUD, EMULATOR
 
 CONSOLE = "console"
 REST_PORT, CONTROL_PORT, MESH_PORT = 8000, 5555, 5556
+_ROLES = (EMULATOR, CLOUD, CONSOLE, "fap", "ue", "station", "hub")  # that `fogran serve` names
 USER_ID = 10001  # as in the Dockerfile
 RUNS, FILES, KEYS = "/runs", "/files", "/keys"  # folders inside a container
 # These choose BLAS's kernels, and so its rounding. Containers take the host's, to give its digest.
@@ -58,7 +60,10 @@ def services_of(
     loading = [word for path in plugins for word in ("--plugin", path)]
 
     def service(name: str, *options: str, gpu: bool = False) -> ContainerService:
-        return ContainerService(name, ("serve", name.partition("-")[0], *access, *options), gpu)
+        role = name.partition("-")[0]
+        return ContainerService(
+            name, ("serve", role if role in _ROLES else "node", *access, *options), gpu
+        )
 
     gpu = scenario.train.device != "cpu"
     joining = "--emulator", f"tcp://{EMULATOR}:{CONTROL_PORT}", "--mesh-port", str(MESH_PORT)
@@ -69,7 +74,7 @@ def services_of(
         service(CLOUD),
         *(
             service(name, "--name", name, *joining, *loading, gpu=gpu)
-            for name in scenario.node_names
+            for name in team_of(scenario).names
         ),
     ]
 

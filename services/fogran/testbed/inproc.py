@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from concurrent.futures import Future, wait
 from contextlib import ExitStack
 
+from fogran.arrays import Weights
 from fogran.cloud.app import cloud_app
 from fogran.console.app import console_app
 from fogran.emulator.run import Run
@@ -16,16 +17,18 @@ from fogran.rest.access import LOOPBACK, Access, url_of
 from fogran.rest.answers import Status
 from fogran.rest.app import serving
 from fogran.runtime.conditions import Address
-from fogran.runtime.hosting import Hosted
+from fogran.runtime.hosted import Hosted
 from fogran.runtime.node import Send
-from fogran.runtime.problem import Fetch, Fetched
+from fogran.runtime.problem import Fetch, Fetched, team_of
 from fogran.runtime.roster import Incoming
+from fogran.runtime.schedule import Schedule
+from fogran.runtime.team import Team
 from fogran.testbed.launcher import STOP_DEADLINE_S, Launch, Testbed
 from fogran.testbed.roles import emulator_app, hosted_node, node_app
 from fogran.wire.frames import EMULATOR
 
 
-class DirectHub:
+class DirectTransport:
     encrypted = False
 
     def __init__(self, nodes: Mapping[str, Hosted]) -> None:
@@ -52,6 +55,15 @@ class DirectHub:
         return None
 
 
+def scoring_schedule(team: Team, weights: dict[str, Weights]) -> Schedule:
+    """Nodes that only play, with these weights."""
+    access = Access()
+    nodes = {name: hosted_node(name, access) for name in team.names}
+    schedule = Schedule(team, DirectTransport(nodes), access.testbed)
+    schedule.start_trained(weights)
+    return schedule
+
+
 def _fetch(fetch: Fetch) -> Fetched:
     contents = [content(*file) for file in fetch.files]
     return Fetched(contents, wire_bytes=sum(map(len, contents)))
@@ -66,10 +78,10 @@ class InprocTestbed(Testbed):
 
     def start(self) -> None:
         folder, access = self.launch.folder, Access(testbed=secrets.token_hex(8))
-        names = folder.scenario.node_names
+        names = team_of(folder.scenario).names
         if self.launch.port is None:
             nodes = {name: hosted_node(name, access) for name in names}
-            run = Run(folder, DirectHub(nodes), access.testbed)
+            run = Run(folder, DirectTransport(nodes), access.testbed)
         else:
             ports = {"console": self.launch.port} | dict.fromkeys([*names, "cloud", EMULATOR], 0)
             listeners = {
@@ -80,7 +92,7 @@ class InprocTestbed(Testbed):
             nodes = {name: hosted_node(name, access, rest_port=ports[name]) for name in names}
             run = Run(
                 folder,
-                DirectHub(nodes),
+                DirectTransport(nodes),
                 access.testbed,
                 Address(host=LOOPBACK, port=ports["cloud"]),
             )

@@ -8,15 +8,12 @@ from importlib import import_module
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 for module in (
-    *(
-        "emulator.app",
-        "problems.association.world",
-        "emulator.metrics",
-        "problems.subchannels.world",
-    ),
-    *("fap.agent", "fap.app", "station.agent", "station.app", "ue.agent", "ue.app"),
-    *("testbed.child", "testbed.services"),
+    *("emulator.app", "emulator.metrics", "fap.app", "testbed.child", "testbed.services"),
 ):
     import_module(f"fogran.{module}")
+import_module("torch._dynamo")  # which the first optimiser would load, in a second or more
+_plugins = import_module("fogran.plugins")
+for name in _plugins.names("problem"):
+    _plugins.lookup("problem", name).agents()
 
 gc.freeze()  # or the first collection in each child would copy every page

@@ -17,6 +17,7 @@ from fogran.errors import NodeError
 from fogran.rest.access import Access, url_of
 from fogran.rest.answers import Status
 from fogran.rest.app import API
+from fogran.runtime.problem import team_of
 from fogran.testbed import services
 from fogran.testbed.child import child_main, start_child
 from fogran.testbed.launcher import STOP_DEADLINE_S, Launch, Testbed
@@ -72,7 +73,7 @@ class ProcessTestbed(Testbed):
         # On a busy machine the FAPs, which only fork, would take a cloud still loading for dead.
         with suppress(httpx.HTTPError):  # `wait` reports a cloud that fails
             self._http.get(f"{url_of(cloud)}/healthz", timeout=_CLOUD_START_S)
-        for name in launch.folder.scenario.node_names:
+        for name in team_of(launch.folder.scenario).names:
             self._services[name] = partial(_serve_node, access, name, url_of(control))
             self._spawn(name)
 

@@ -14,7 +14,7 @@ from fogran.rest.access import Access, host_and_port
 from fogran.rest.app import serving
 from fogran.rest.logs import log_to_stderr
 from fogran.runtime.conditions import Address
-from fogran.runtime.mesh import NodeLoop, SocketHub
+from fogran.runtime.mesh import NodeLoop, SocketTransport
 from fogran.storage.folder import RunFolder
 from fogran.testbed.roles import emulator_app, hosted_node, node_app
 from fogran.wire.sockets import Sockets
@@ -38,8 +38,10 @@ def serve_emulator(
 
     host, port = host_and_port(cloud_url)
     with closing(Sockets(access.keys)) as sockets:
-        hub = SocketHub(sockets, control, encrypted=access.keys is not None)
-        run = Run(RunFolder(folder, run_id), hub, access.testbed, Address(host=host, port=port))
+        transport = SocketTransport(sockets, control, encrypted=access.keys is not None)
+        run = Run(
+            RunFolder(folder, run_id), transport, access.testbed, Address(host=host, port=port)
+        )
         log_to_stderr("emulator", lambda: run.schedule.tick)
         _on_termination(stopping, run.stop)
         if stopping.is_set():

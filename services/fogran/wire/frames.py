@@ -1,7 +1,10 @@
 """Frames as bytes, and what they cost on a TCP stream."""
 
-from google.protobuf.message import DecodeError
+from typing import TypeVar
 
+from google.protobuf.message import DecodeError, Message
+
+from fogran.errors import NodeError
 from fogran.wire.generated.wire_pb2 import PROTOCOL_VERSION, Frame
 
 EMULATOR = "emulator"
@@ -9,9 +12,7 @@ CLOUD = "cloud"
 MAX_PARCEL_BYTES = 256 * 2**20
 MAX_CONTROL_BYTES = 2**31 - 1  # protobuf's own limit; a node's whole state travels in one frame
 
-
-class Malformed(ValueError):
-    """Bytes from the wire do not mean what the contract says."""
+Parsed = TypeVar("Parsed", bound=Message)
 
 
 def encode_frame(sender: str, session: int, **content: object) -> bytes:
@@ -25,6 +26,14 @@ def decode_frame(data: bytes) -> Frame | None:
         return Frame.FromString(data)
     except DecodeError:
         return None
+
+
+def parsed(kind: type[Parsed], data: bytes, sender: str) -> Parsed:
+    """The body of a node's reply."""
+    try:
+        return kind.FromString(data)
+    except DecodeError:
+        raise NodeError(f"{sender} answered with bytes that are no {kind.__name__}") from None
 
 
 def stream_bytes(frame_bytes: int, encrypted: bool) -> int:

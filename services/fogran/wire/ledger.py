@@ -1,146 +1,106 @@
-"""The count of all traffic. Nodes write one row for each thing that happens to a message."""
+"""The count of all traffic. Nodes make one booking for each thing that happens to a message."""
 
-import struct
-from collections.abc import Iterable, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Iterable
 from enum import IntEnum
-from functools import lru_cache
 
 import numpy as np
 
 from fogran.arrays import Array, State
-from fogran.wire.frames import CLOUD, EMULATOR
+from fogran.wire.generated.wire_pb2 import Booking
 
-
-class Kind(IntEnum):
-    EXPERIENCE = 0
-    WEIGHTS = 1
-    PEER_CONTENT = 2
-    CLOUD_CONTENT = 3
-    PLACEMENT = 4
-    CONTROL = 5
-    FEATURES = 6
-    GRADIENTS = 7
-    MANAGEMENT = 8  # joining, checkpoints, probes and repeats: the testbed's, not the network's
+# The testbed's own topics. Any other is an agent's, and counts as learning traffic.
+PEER_CONTENT, CLOUD_CONTENT, PLACEMENT = "peer_content", "cloud_content", "placement"
+CONTROL = "control"
+MANAGEMENT = "management"  # joining, checkpoints, probes and repeats: not the network's
+TESTBED_TOPICS = (PEER_CONTENT, CLOUD_CONTENT, PLACEMENT, CONTROL, MANAGEMENT)
+TOPIC = re.compile(r"[A-Za-z][\w.-]{0,63}", re.ASCII)
 
 
 class Fate(IntEnum):
-    SENT = 0  # offered by the sender; CPU is for encoding
-    CARRIED = 1  # put on the socket; delay is queueing, span the time the link was busy
-    DELIVERED = 2  # used by the receiver; delay is transit, span the age, CPU for decoding
-    IN_FLIGHT = 3
-    LOSS = 4  # delay and span as for CARRIED
-    QUEUE_FULL = 5
-    LINK_DOWN = 6
-    NODE_LOST = 7
-    MALFORMED = 8
-    STALE = 9
-    CLOUD_DOWN = 10
+    """`Booking.Fate`, which proto/wire.proto explains."""
+
+    SENT = Booking.SENT
+    CARRIED = Booking.CARRIED
+    DELIVERED = Booking.DELIVERED
+    IN_FLIGHT = Booking.IN_FLIGHT
+    LOSS = Booking.LOSS
+    QUEUE_FULL = Booking.QUEUE_FULL
+    LINK_DOWN = Booking.LINK_DOWN
+    NODE_LOST = Booking.NODE_LOST
+    MALFORMED = Booking.MALFORMED
+    STALE = Booking.STALE
+    CLOUD_DOWN = Booking.CLOUD_DOWN
 
 
 DROPS = tuple(fate for fate in Fate if fate >= Fate.LOSS)
-LEARNING = (Kind.EXPERIENCE, Kind.WEIGHTS, Kind.FEATURES, Kind.GRADIENTS)
 COUNTS = ("messages", "tuples", "payload_bytes", "wire_bytes", "cpu_ns", "delay_ns", "span_ns")
+MESSAGES, TUPLES, PAYLOAD, WIRE, CPU, DELAY, SPAN = range(len(COUNTS))
 
-# source, target, kind, fate, then COUNTS without the first. Integers add up in any order alike.
-ROW = struct.Struct("<HHBBIIIIqq")
-_ROW_DTYPE = np.dtype(
-    list(
-        zip(
-            ("source", "target", "kind", "fate", *COUNTS[1:]),
-            ("<u2", "<u2", "u1", "u1", "<u4", "<u4", "<u4", "<u4", "<i8", "<i8"),
-            strict=True,
-        )
-    )
-)
-_FOLD_BYTES = 2**18
-
-# By (source, target, kind): int64 [Fate, COUNTS].
-Accounts = dict[tuple[str, str, Kind], Array]
+Account = tuple[str, str, str]  # (source, target, topic)
+Accounts = dict[Account, Array]  # int64 [Fate, COUNTS]
 
 
-def parties(node_names: Sequence[str]) -> dict[str, int]:
-    """The number by which rows name each end of a link."""
-    return {name: number for number, name in enumerate([*node_names, EMULATOR, CLOUD])}
+def _empty_table() -> list[list[int]]:
+    return [[0] * len(COUNTS) for _ in Fate]
 
 
 class Ledger:
-    """Totals of the rows. Adding only appends; sums are taken in bulk, or when someone looks."""
+    """Totals of the bookings. They are integers, which add up alike in any order."""
 
-    def __init__(self, node_names: Sequence[str]) -> None:
-        self.parties = parties(node_names)
-        self._unfolded = bytearray()
-        self._keys = np.zeros(0, np.int64)
-        self._totals = np.zeros((0, len(COUNTS)), np.int64)
+    def __init__(self) -> None:
+        self._tables: dict[Account, list[list[int]]] = defaultdict(_empty_table)
 
-    def add(self, rows: bytes) -> None:
-        self._unfolded += rows
-        if len(self._unfolded) > _FOLD_BYTES:
-            self._fold()
+    def add(self, bookings: Iterable[Booking]) -> None:
+        for each in bookings:
+            counts = self._tables[each.source, each.target, each.topic][each.fate]
+            counts[MESSAGES] += 1
+            counts[TUPLES] += each.tuples
+            counts[PAYLOAD] += each.payload_bytes
+            counts[WIRE] += each.wire_bytes
+            counts[CPU] += each.cpu_ns
+            counts[DELAY] += each.delay_ns
+            counts[SPAN] += each.span_ns
 
-    def add_acknowledged(
-        self, source: str, target: str, kind: Kind, payload_bytes: int, wire_bytes: int
-    ) -> None:
+    def add_acknowledged(self, account: Account, payload_bytes: int, wire_bytes: int) -> None:
         """Count a frame to or from the emulator, whose arrival the barrier itself proves."""
-        ends = self.parties[source], self.parties[target]
-        self.add(_acknowledged(*ends, kind, payload_bytes, wire_bytes))
+        table = self._tables[account]
+        for counts in table[: Fate.DELIVERED + 1]:
+            counts[MESSAGES] += 1
+            counts[PAYLOAD] += payload_bytes
+        table[Fate.CARRIED][WIRE] += wire_bytes
 
-    def write_off(self, rows: bytes) -> None:
-        """Count messages that were in flight to or from a dead node as dropped."""
-        self.add(_with_fate(rows, Fate.NODE_LOST))
+    def write_off(self, bookings: Iterable[Booking], fate: Fate = Fate.NODE_LOST) -> None:
+        """Count messages that were in flight as dropped."""
+        for each in bookings:
+            counts = self._tables[each.source, each.target, each.topic][fate]
+            counts[MESSAGES] += 1
+            counts[TUPLES] += each.tuples
+            counts[PAYLOAD] += each.payload_bytes
 
-    def accounts(self, in_flight: Iterable[bytes] = ()) -> Accounts:
+    def busy_ns(self) -> dict[tuple[str, str], int]:
+        """For each directed link, the model time that agents' messages have taken on it."""
+        busy: dict[tuple[str, str], int] = defaultdict(int)
+        for (source, target, topic), table in self._tables.items():
+            if topic not in TESTBED_TOPICS:
+                busy[source, target] += table[Fate.CARRIED][SPAN] + table[Fate.LOSS][SPAN]
+        return busy
+
+    def accounts(self, in_flight: Iterable[Booking] = ()) -> Accounts:
         """The totals, with the messages that `in_flight` lists as now in a queue."""
-        self._fold()
-        keys, totals = _merged(
-            self._keys, self._totals, _with_fate(b"".join(in_flight), Fate.IN_FLIGHT)
-        )
-        links, slot = np.unique(keys >> 8, return_inverse=True)
-        tables = np.zeros((len(links), len(Fate), len(COUNTS)), np.int64)
-        tables[slot, keys & 0xFF] = totals
-        names = list(self.parties)
-        return {
-            (names[link >> 24], names[link >> 8 & 0xFFFF], Kind(link & 0xFF)): table
-            for link, table in zip(links.tolist(), tables, strict=True)
-        }
+        accounts = {key: np.array(self._tables[key], np.int64) for key in sorted(self._tables)}
+        for each in in_flight:
+            counts = accounts[each.source, each.target, each.topic][Fate.IN_FLIGHT]
+            counts[: PAYLOAD + 1] += 1, each.tuples, each.payload_bytes
+        return accounts
 
     def state(self) -> State:
-        self._fold()
-        return {"keys": self._keys, "totals": self._totals}
+        accounts = self.accounts()
+        return {"accounts": list(accounts), "tables": np.array(list(accounts.values()), np.int64)}
 
     def restore(self, state: State) -> None:
-        self._unfolded.clear()
-        self._keys, self._totals = state["keys"], state["totals"]
-
-    def _fold(self) -> None:
-        self._keys, self._totals = _merged(self._keys, self._totals, bytes(self._unfolded))
-        self._unfolded.clear()
-
-
-@lru_cache(4096)  # the frames of one phase have much the same size in every tick
-def _acknowledged(source: int, target: int, kind: Kind, payload: int, wire: int) -> bytes:
-    return b"".join(
-        ROW.pack(source, target, kind, fate, 0, payload, wire * (fate == Fate.CARRIED), 0, 0, 0)
-        for fate in (Fate.SENT, Fate.CARRIED, Fate.DELIVERED)
-    )
-
-
-def _with_fate(rows: bytes, fate: Fate) -> bytes:
-    changed = np.frombuffer(rows, _ROW_DTYPE).copy()
-    changed["fate"] = fate
-    for count in COUNTS[3:]:
-        changed[count] = 0
-    return changed.tobytes()
-
-
-def _merged(keys: Array, totals: Array, row_bytes: bytes) -> tuple[Array, Array]:
-    """Sorted keys and their totals, with more rows added."""
-    if not row_bytes:
-        return keys, totals
-    rows = np.frombuffer(row_bytes, _ROW_DTYPE)
-    source, target, kind, fate = (rows[name].astype(np.int64) for name in _ROW_DTYPE.names[:4])  # type: ignore[index]
-    keys = np.concatenate([keys, source << 32 | target << 16 | kind << 8 | fate])
-    counts = np.column_stack([np.ones_like(fate), *(rows[name] for name in COUNTS[1:])])
-    order = np.argsort(keys, kind="stable")
-    keys = keys[order]
-    firsts = np.flatnonzero(np.diff(keys, prepend=-1))
-    return keys[firsts], np.add.reduceat(np.concatenate([totals, counts])[order], firsts)
+        self._tables.clear()
+        self._tables.update(
+            zip(map(tuple, state["accounts"]), state["tables"].tolist(), strict=True)
+        )

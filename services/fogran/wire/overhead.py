@@ -1,15 +1,26 @@
 """The ledger's totals as the figures that people read."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from fogran.arrays import Array
-from fogran.wire.ledger import COUNTS, DROPS, LEARNING, Accounts, Fate, Kind
+from fogran.wire.ledger import (
+    COUNTS,
+    CPU,
+    DELAY,
+    DROPS,
+    MESSAGES,
+    PAYLOAD,
+    SPAN,
+    TESTBED_TOPICS,
+    TUPLES,
+    WIRE,
+    Accounts,
+    Fate,
+)
 
 Figures = dict[str, Any]
-_MESSAGES, _TUPLES, _PAYLOAD, _WIRE, _CPU, _DELAY, _SPAN = range(len(COUNTS))
 _RATED = ("messages_sent", "tuples_sent", "tuples_delivered", "payload_bytes", "wire_bytes")
 
 
@@ -18,9 +29,9 @@ def figures(table: Array) -> Figures:
     counts = table.tolist()
     sent, carried, delivered, in_flight, lost = counts[: Fate.LOSS + 1]
     dropped = table[Fate.LOSS :].sum(axis=0).tolist()
-    transmitted = carried[_MESSAGES] + lost[_MESSAGES]
+    transmitted = carried[MESSAGES] + lost[MESSAGES]
     result: Figures = {}
-    for unit, column in (("tuples", _TUPLES), ("messages", _MESSAGES)):
+    for unit, column in (("tuples", TUPLES), ("messages", MESSAGES)):
         result |= {
             f"{unit}_sent": sent[column],
             f"{unit}_delivered": delivered[column],
@@ -29,22 +40,27 @@ def figures(table: Array) -> Figures:
             f"{unit}_dropped_by_cause": {fate.name.lower(): counts[fate][column] for fate in DROPS},
         }
     return result | {
-        "offered_bytes": sent[_PAYLOAD],
-        "payload_bytes": carried[_PAYLOAD],
-        "wire_bytes": carried[_WIRE],
-        "delivered_bytes": delivered[_PAYLOAD],
-        "busy_s": (carried[_SPAN] + lost[_SPAN]) / 1e9,
-        "queueing_s": _mean_s(carried[_DELAY] + lost[_DELAY], transmitted),
-        "transit_s": _mean_s(delivered[_DELAY], delivered[_MESSAGES]),
-        "age_s": _mean_s(delivered[_SPAN], delivered[_MESSAGES]),
-        "encode_cpu_s": sent[_CPU] / 1e9,
-        "decode_cpu_s": delivered[_CPU] / 1e9,
+        "offered_bytes": sent[PAYLOAD],
+        "payload_bytes": carried[PAYLOAD] + lost[PAYLOAD],
+        "wire_bytes": carried[WIRE] + lost[WIRE],
+        "socket_bytes": carried[WIRE],
+        "delivered_bytes": delivered[PAYLOAD],
+        "busy_s": (carried[SPAN] + lost[SPAN]) / 1e9,
+        "queueing_s": _mean_s(carried[DELAY] + lost[DELAY], transmitted),
+        "transit_s": _mean_s(delivered[DELAY], delivered[MESSAGES]),
+        "age_s": _mean_s(delivered[SPAN], delivered[MESSAGES]),
+        "encode_cpu_s": sent[CPU] / 1e9,
+        "decode_cpu_s": delivered[CPU] / 1e9,
     }
 
 
-def total(accounts: Accounts, kinds: Iterable[Kind] = LEARNING) -> Figures:
-    wanted = set(kinds)
-    tables = (table for (_, _, kind), table in accounts.items() if kind in wanted)
+def total(accounts: Accounts, kind: str | None = None) -> Figures:
+    """Figures of one topic, or else of all that agents sent."""
+    tables = (
+        table
+        for (_, _, topic), table in accounts.items()
+        if (topic == kind if kind else topic not in TESTBED_TOPICS)
+    )
     return figures(sum(tables, np.zeros((len(Fate), len(COUNTS)), np.int64)))
 
 
@@ -53,7 +69,7 @@ def overhead(accounts: Accounts, model_time_s: float, steps: int) -> Figures:
     learning = total(accounts)
     kinds = sorted({kind for _, _, kind in accounts})
     links = [
-        {"source": source, "target": target, "kind": kind.name.lower(), **figures(table)}
+        {"source": source, "target": target, "kind": kind, **figures(table)}
         for (source, target, kind), table in accounts.items()
     ]
     for link in links:
@@ -63,7 +79,7 @@ def overhead(accounts: Accounts, model_time_s: float, steps: int) -> Figures:
         "tuples_per_step": learning["tuples_sent"] / max(steps, 1),
         "payload_bytes_per_step": learning["payload_bytes"] / max(steps, 1),
         "wire_bytes_per_step": learning["wire_bytes"] / max(steps, 1),
-        "kinds": {kind.name.lower(): total(accounts, [kind]) for kind in kinds},
+        "kinds": {kind: total(accounts, kind) for kind in kinds},
         "links": links,
     }
 

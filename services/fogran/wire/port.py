@@ -1,4 +1,4 @@
-"""A node's end of the mesh: it shapes what leaves, holds arrivals until due, and counts both."""
+"""A node's end of the mesh: it shapes what leaves, holds arrivals until due, and books both."""
 
 import math
 from collections import defaultdict
@@ -7,18 +7,18 @@ from functools import partial
 from typing import NamedTuple
 
 from fogran.arrays import State
-from fogran.errors import NodeError
 from fogran.scenario.backhaul import Link
 from fogran.scenario.base import Scenario
 from fogran.streams import stream
-from fogran.wire.frames import CLOUD, MAX_PARCEL_BYTES, encode_frame, stream_bytes
-from fogran.wire.generated.wire_pb2 import Expected, Parcel, Reply
-from fogran.wire.ledger import ROW, Fate, Kind, parties
+from fogran.wire.frames import CLOUD, encode_frame, stream_bytes
+from fogran.wire.generated.wire_pb2 import Booking, Expected, Parcel, Reply
+from fogran.wire.ledger import MANAGEMENT, Fate
 from fogran.wire.shaping import Passage, Shaper
 
 _UNSHAPED = Passage(Fate.CARRIED)
 _KEPT_ROUNDS = 8  # every node gets a command in every tick, and no tick has this many phases
 _MAX_CPU_NS = 2**32 - 1
+_MOST_TRIES = 1000  # of one file on one link
 
 
 class Arrival(NamedTuple):
@@ -26,124 +26,103 @@ class Arrival(NamedTuple):
     parcel: Parcel
 
 
+class Outgoing(NamedTuple):
+    target: str
+    topic: str
+    payload: bytes
+    tuples: int = 0
+    lanes: int = 1  # the copies of the network that share it
+    cpu_ns: int = 0  # spent on encoding it
+    age_s: float = 0.0
+
+
 class Port:
-    def __init__(self, scenario: Scenario, name: str, session: int, encrypted: bool) -> None:
-        self.name = name
-        self.tick = 0
-        self.round = 0
-        self._seed, self._tick_s = scenario.seed, scenario.runtime.tick_s
-        self._session, self._encrypted = session, encrypted
-        self._parties = parties(scenario.node_names)
+    """Training and each evaluation have a port of their own, so that neither disturbs the other."""
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        name: str,
+        nodes: Sequence[str],
+        session: int = 0,
+        encrypted: bool = False,
+        evaluation: int = 0,
+    ) -> None:
+        self.name, self.evaluation = name, evaluation
+        self.tick = self.round = 0
+        self.links: dict[str, Link] = {}  # those that leave this node; any other is unshaped
+        self.down: frozenset[str] = frozenset()
+        self._tick_s, self._session, self._encrypted = scenario.runtime.tick_s, session, encrypted
+        seeded = (
+            (scenario.evaluation.seed, "scoring link") if evaluation else (scenario.seed, "link")
+        )
+        self._numbers = {node: number for number, node in enumerate(nodes)}
+        self._link_rng = partial(stream, *seeded, self._numbers[name])
         self._shapers: dict[str, Shaper] = {}
-        self._down: frozenset[str] = frozenset()
-        self._rows = bytearray()
-        self._posted_rows: dict[str, bytes] = defaultdict(bytes)
+        self._bookings: list[Booking] = []
+        self._posted: list[Booking] = []
         self._outbox: dict[int, dict[str, list[bytes]]] = {}  # frames by round and target
         self._arrived: dict[tuple[str, int], dict[int, Parcel]] = defaultdict(dict)
         self._held: list[Arrival] = []
 
-    @property
-    def links(self) -> dict[str, Link]:
-        """The shaped links that leave this node, by target. Any other target is unshaped."""
-        return {target: shaper.link for target, shaper in self._shapers.items()}
+    def post(self, message: Outgoing) -> None:
+        """Offer a message to its link, once."""
+        self._transmit(message, self._offer(message, waits=False))
 
-    def post(
-        self,
-        target: str,
-        kind: Kind,
-        payload: bytes,
-        tuples: int = 0,
-        lanes: int = 1,
-        cpu_ns: int = 0,
-    ) -> Passage:
-        """Send a message that `lanes` lanes share, and that took `cpu_ns` to encode."""
-        if len(payload) > MAX_PARCEL_BYTES:  # the receiving socket would hang up without a word
-            raise NodeError(
-                f"a message of {len(payload):,} bytes is over the limit of {MAX_PARCEL_BYTES:,}; "
-                "use fewer lanes or a smaller network"
-            )
-        size = len(payload)
-        self._rows += self._row(self.name, target, kind, Fate.SENT, tuples, size, 0, cpu_ns)
-        shaper = self._shapers.get(target)
-        if target in self._down:
-            passage = Passage(Fate.NODE_LOST)
-        elif shaper:
-            passage = shaper.offer(self.tick * self._tick_s, size, lanes)
-        else:
-            passage = _UNSHAPED
-        wire_bytes = 0
-        if passage.fate == Fate.CARRIED:
-            frames = self._outbox[self.round].setdefault(target, [])
-            parcel = Parcel(
-                round=self.round,
-                index=len(frames),
-                kind=kind,
-                sent_tick=self.tick,
-                due_tick=self.tick + math.ceil(passage.transit_s / self._tick_s),
-                transit_s=passage.transit_s,
-                queueing_s=passage.queueing_s,
-                tuples=tuples,
-                payload=payload,
-            )
-            frames.append(encode_frame(self.name, self._session, parcel=parcel))
-            wire_bytes = stream_bytes(len(frames[-1]), self._encrypted)
-        fate, queueing_s, sending_s, _ = passage
-        row = self._row(
-            self.name, target, kind, fate, tuples, size, wire_bytes, 0, queueing_s, sending_s
-        )
-        if wire_bytes:
-            self._posted_rows[target] += row
-        else:
-            self._rows += row
-        return passage
+    def post_until_carried(self, message: Outgoing) -> bool:
+        """Send a file, and again each time that it is lost. False if it cannot arrive."""
+        wasted_s = 0.0
+        for _ in range(_MOST_TRIES):
+            passage = self._offer(message, waits=True)
+            if passage.fate == Fate.CARRIED:
+                passage = passage._replace(transit_s=passage.transit_s + wasted_s)
+            self._transmit(message, passage)
+            if passage.fate != Fate.LOSS:
+                return passage.fate == Fate.CARRIED
+            link = self.links[message.target]
+            wasted_s += link.delay_s + link.jitter_s / 2  # its time on the link is in the backlog
+        return False
 
     def due(self) -> list[Arrival]:
         """Take the parcels now due, in (due tick, sender, sequence) order. `settle` each one."""
         ready = [held for held in self._held if held.parcel.due_tick <= self.tick]
         if ready:
             self._held = [held for held in self._held if held.parcel.due_tick > self.tick]
-            ready.sort(key=lambda held: (held.parcel.due_tick, self._parties[held.sender]))
+            ready.sort(key=lambda held: (held.parcel.due_tick, self._numbers[held.sender]))
         return ready
 
-    def settle(
-        self,
-        arrival: Arrival,
-        fate: Fate = Fate.DELIVERED,
-        cpu_ns: int = 0,
-        born_tick: float | None = None,
-    ) -> None:
-        """Count a due parcel as delivered or dropped; it ages from `born_tick`, or its sending."""
-        sender, parcel = arrival
-        age_ticks = self.tick - (parcel.sent_tick if born_tick is None else born_tick)
-        kind, tuples, size = parcel.kind, parcel.tuples, len(parcel.payload)
-        transit_s, age_s = parcel.transit_s, age_ticks * self._tick_s
-        self._rows += self._row(
-            sender, self.name, kind, fate, tuples, size, 0, cpu_ns, transit_s, age_s
-        )
+    def age_s(self, parcel: Parcel) -> float:
+        return parcel.age_s + (self.tick - parcel.sent_tick) * self._tick_s
 
-    def count_cloud(self, kind: Kind, payload_bytes: int, wire_bytes: int | None) -> None:
-        """Count one fetch from the cloud; `wire_bytes` is None if it failed."""
-        row = partial(self._row, CLOUD, self.name, kind)
-        self._rows += row(Fate.SENT, 0, payload_bytes)
+    def settle(self, arrival: Arrival, fate: Fate = Fate.DELIVERED, cpu_ns: int = 0) -> None:
+        """Book a due parcel as delivered or dropped."""
+        booking = self._incoming(arrival, fate)
+        booking.cpu_ns = min(cpu_ns, _MAX_CPU_NS)
+        booking.delay_ns = _ns(arrival.parcel.transit_s)
+        booking.span_ns = _ns(self.age_s(arrival.parcel))
+        self._bookings.append(booking)
+
+    def count_cloud(self, topic: str, payload_bytes: int, wire_bytes: int | None) -> None:
+        """Book one fetch from the cloud; `wire_bytes` is None if it failed."""
+        book = partial(_booking, CLOUD, self.name, topic, payload_bytes=payload_bytes)
+        self._bookings.append(book(Fate.SENT))
         if wire_bytes is None:
-            self._rows += row(Fate.CLOUD_DOWN, 0, payload_bytes)
+            self._bookings.append(book(Fate.CLOUD_DOWN))
         else:
-            self._rows += row(Fate.CARRIED, 0, payload_bytes, wire_bytes)
-            self._rows += row(Fate.DELIVERED, 0, payload_bytes)
+            self._bookings += book(Fate.CARRIED, wire_bytes=wire_bytes), book(Fate.DELIVERED)
 
-    # What follows is for the node that hosts the port, not for its agent.
+    # What follows is for the node that hosts the port.
 
     def configure(self, tick: int, links: dict[str, Link], down: Iterable[str]) -> None:
-        self._down = frozenset(down)
+        self.links, self.down = links, frozenset(down)
         for target, link in links.items():
             if target not in self._shapers:
-                rng = stream(self._seed, "link", self._parties[self.name], self._parties[target])
-                self._shapers[target] = Shaper(link, rng)
+                self._shapers[target] = Shaper(link, self._link_rng(self._numbers[target]))
             self._shapers[target].retune(link, tick * self._tick_s)
 
     def receive(self, sender: str, parcel: Parcel) -> None:
         """Keep a parcel until the barrier vouches for it. A repeat overwrites its twin."""
-        if sender in self._parties:
+        if sender in self._numbers:
             self._arrived[sender, parcel.round][parcel.index] = parcel
 
     def missing(self, expected: Sequence[Expected]) -> list[Expected]:
@@ -157,10 +136,8 @@ class Port:
         """Start a phase, taking the expected parcels into the queue."""
         self.tick, self.round = tick, round_
         for each in expected:
-            sender = each.sender
-            parcels = self._arrived[sender, each.round]
-            for index in range(each.count):
-                self._held.append(Arrival(sender, parcels[index]))
+            parcels = self._arrived[each.sender, each.round]
+            self._held += (Arrival(each.sender, parcels[index]) for index in range(each.count))
         for key in [key for key in self._arrived if key[1] < round_]:
             del self._arrived[key]
         for old in [old for old in self._outbox if old < round_ - _KEPT_ROUNDS]:
@@ -168,16 +145,11 @@ class Port:
         self._outbox[round_] = {}
 
     def end(self, reply: Reply) -> list[tuple[str, bytes]]:
-        """Finish a phase: put the counts in its reply, and give the frames to send."""
-        reply.ledger_rows = bytes(self._rows)
-        for target, rows in self._posted_rows.items():
-            reply.posted.add(target=target, rows=rows)
-        reply.held_rows = b"".join(
-            self._row(sender, self.name, held.kind, Fate.IN_FLIGHT, held.tuples, len(held.payload))
-            for sender, held in self._held
-        )
-        self._rows.clear()
-        self._posted_rows.clear()
+        """Finish a phase: put the bookings in its reply, and give the frames to send."""
+        reply.bookings.extend(self._bookings)
+        reply.posted.extend(self._posted)
+        reply.held.extend(self._incoming(held, Fate.IN_FLIGHT) for held in self._held)
+        self._bookings, self._posted = [], []
         return [(to, frame) for to, frames in self._outbox[self.round].items() for frame in frames]
 
     def sent_in(self, round_: int, target: str) -> list[bytes]:
@@ -185,8 +157,10 @@ class Port:
 
     def count_repeat(self, target: str, frame: bytes) -> None:
         wire_bytes = stream_bytes(len(frame), self._encrypted)
-        for fate in (Fate.SENT, Fate.CARRIED, Fate.DELIVERED):
-            self._rows += self._row(self.name, target, Kind.MANAGEMENT, fate, 0, 0, wire_bytes)
+        self._bookings += (
+            _booking(self.name, target, MANAGEMENT, fate, wire_bytes=wire_bytes)
+            for fate in (Fate.SENT, Fate.CARRIED, Fate.DELIVERED)
+        )
 
     def state(self) -> State:
         arrived = [
@@ -208,28 +182,60 @@ class Port:
             for sender, data in state["arrived"]:
                 self.receive(sender, Parcel.FromString(data))
 
-    def _row(
-        self,
-        source: str,
-        target: str,
-        kind: int,
-        fate: Fate,
-        tuples: int,
-        payload_bytes: int,
-        wire_bytes: int = 0,
-        cpu_ns: int = 0,
-        delay_s: float = 0.0,
-        span_s: float = 0.0,
-    ) -> bytes:
-        return ROW.pack(
-            self._parties[source],
-            self._parties[target],
-            kind,
-            fate,
-            tuples,
-            payload_bytes,
-            wire_bytes,
-            min(cpu_ns, _MAX_CPU_NS),
-            round(delay_s * 1e9),
-            round(span_s * 1e9),
+    def _offer(self, message: Outgoing, waits: bool) -> Passage:
+        if message.target in self.down:
+            return Passage(Fate.NODE_LOST)
+        if shaper := self._shapers.get(message.target):
+            now_s = self.tick * self._tick_s
+            return shaper.offer(now_s, len(message.payload), message.lanes, waits)
+        return _UNSHAPED
+
+    def _transmit(self, message: Outgoing, passage: Passage) -> None:
+        target, topic, payload, tuples, _, cpu_ns, age_s = message
+        book = partial(
+            _booking, self.name, target, topic, tuples=tuples, payload_bytes=len(payload)
         )
+        self._bookings.append(book(Fate.SENT, cpu_ns=min(cpu_ns, _MAX_CPU_NS)))
+        if passage.fate not in (Fate.CARRIED, Fate.LOSS):
+            self._bookings.append(book(passage.fate))
+            return
+        frames = self._outbox[self.round].setdefault(target, [])
+        parcel = Parcel(
+            round=self.round,
+            index=len(frames),
+            topic=topic,
+            sent_tick=self.tick,
+            due_tick=self.tick + math.ceil(passage.transit_s / self._tick_s),
+            transit_s=passage.transit_s,
+            queueing_s=passage.queueing_s,
+            tuples=tuples,
+            payload=payload,
+            evaluation=self.evaluation,
+            age_s=age_s,
+        )
+        frame = encode_frame(self.name, self._session, parcel=parcel)
+        # A lost message never reaches a socket, but it has cost its sender as much as any other.
+        booking = book(
+            passage.fate,
+            wire_bytes=stream_bytes(len(frame), self._encrypted),
+            delay_ns=_ns(passage.queueing_s),
+            span_ns=_ns(passage.sending_s),
+        )
+        if passage.fate == Fate.CARRIED:
+            frames.append(frame)
+            self._posted.append(booking)
+        else:
+            self._bookings.append(booking)
+
+    def _incoming(self, arrival: Arrival, fate: Fate) -> Booking:
+        sender, parcel = arrival
+        sizes = {"tuples": parcel.tuples, "payload_bytes": len(parcel.payload)}
+        return _booking(sender, self.name, parcel.topic, fate, **sizes)
+
+
+def _booking(source: str, target: str, topic: str, fate: Fate, **counts: int) -> Booking:
+    return Booking(source=source, target=target, topic=topic, fate=int(fate), **counts)  # type: ignore[arg-type]
+
+
+def _ns(seconds: float) -> int:
+    return round(seconds * 1e9) if 0 <= seconds < 1e9 else 0  # a peer may stamp anything

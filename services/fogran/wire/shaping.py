@@ -34,14 +34,17 @@ class Shaper:
             self._free_at_s = now_s + backlog_bits / link.rate_bps
         self.link = link
 
-    def offer(self, now_s: float, payload_bytes: int, lanes: int) -> Passage:
-        """Pass a message that `lanes` copies of the backhaul share equally."""
+    def offer(self, now_s: float, payload_bytes: int, lanes: int, waits: bool = False) -> Passage:
+        """Pass a message that `lanes` copies of the backhaul share equally.
+
+        One that `waits` stays with its sender until the queue has room, as a file does.
+        """
         link = self.link
         if not link.up:
             return Passage(Fate.LINK_DOWN)
         size_bytes = (payload_bytes + HEADER_BYTES) / lanes
         queueing_s = max(self._free_at_s - now_s, 0.0)
-        if queueing_s * link.rate_bps / 8 + size_bytes > link.queue_bytes:
+        if not waits and queueing_s * link.rate_bps / 8 + size_bytes > link.queue_bytes:
             return Passage(Fate.QUEUE_FULL)
         sending_s = 8 * size_bytes / link.rate_bps
         self._free_at_s = now_s + queueing_s + sending_s

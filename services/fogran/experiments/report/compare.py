@@ -27,7 +27,7 @@ from fogran.experiments.report.gather import differing, gather, same_snapshots, 
 from fogran.experiments.standings import OPTIMAL
 from fogran.experiments.sweep.plan import Settings
 from fogran.experiments.tables import Cell, Column, Table
-from fogran.problems.scoreboard import Scoreboard
+from fogran.scoreboard import Scoreboard
 from fogran.statistics import estimate
 from fogran.storage.folder import RunFolder
 
@@ -309,7 +309,7 @@ def _provenance(groups: Sequence[Group]) -> Table:
     rows = [
         {
             "variant": group.name,
-            "algorithm": run.scenario.train.algorithm,
+            "algorithm": run.scenario.train.label,
             "seed": str(run.summary["seed"]),
             "folder": run.path.resolve().name,
             "steps": run.summary["steps"],

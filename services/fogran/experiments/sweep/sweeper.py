@@ -17,6 +17,7 @@ from fogran.experiments.sweep.local import LocalWorkers
 from fogran.experiments.sweep.plan import Plan
 from fogran.experiments.sweep.results import Group, Results
 from fogran.experiments.sweep.workers import WorkerDied, Workers
+from fogran.runtime.problem import team_of
 from fogran.scenario.base import Scenario
 from fogran.storage.files import writing
 from fogran.storage.folder import RunFolder, fingerprint
@@ -88,7 +89,7 @@ class Sweeper:
                 path = paths[row, seed] = self._path_of(scenario)
                 wanted[path] = f"{variant.label}, seed {seed}", scenario
                 try:
-                    scenario.check_learning()
+                    team_of(scenario).prepared()
                 except InputError as error:
                     raise InputError(f"{variant.label}: {error}") from error
         if len({scenario.problem for _, scenario in wanted.values()}) > 1:

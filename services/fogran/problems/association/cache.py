@@ -10,9 +10,16 @@ from google.protobuf.message import DecodeError
 from fogran.arrays import State
 from fogran.model.contents import MAX_FETCH_BYTES, MAX_FETCH_FILES
 from fogran.runtime.problem import Fetch
-from fogran.wire.generated.association_pb2 import Delivery, Directory, File, Receipt
-from fogran.wire.ledger import Fate, Kind
-from fogran.wire.port import Arrival, Port
+from fogran.wire.generated.association_pb2 import (
+    Delivery,
+    Directory,
+    File,
+    FileOrders,
+    Receipt,
+    Receipts,
+)
+from fogran.wire.ledger import CLOUD_CONTENT, PEER_CONTENT, PLACEMENT, Fate
+from fogran.wire.port import Arrival, Outgoing, Port
 
 
 class Cache:
@@ -21,9 +28,20 @@ class Cache:
         self._contents: dict[int, bytes] = {}
         self._hits: Counter[int] = Counter()  # by file, while it stays cached
         self._counts = Counter(dict.fromkeys(("local", "peer", "cloud", "failed", "for_peers"), 0))
-        self.receipts: list[Receipt] = []  # for the next reply
+        self._receipts: list[Receipt] = []  # for the next reply
 
-    def fill(self, directory: Directory) -> Iterator[Fetch]:
+    def obey(self, orders: bytes) -> Iterator[Fetch]:
+        given = FileOrders.FromString(orders)
+        if given.HasField("directory"):
+            yield from self._fill(given.directory)
+        if given.deliveries:
+            yield from self._deliver(given.deliveries)
+
+    def report(self) -> bytes:
+        receipts, self._receipts = self._receipts, []
+        return Receipts(receipts=receipts).SerializeToString()
+
+    def _fill(self, directory: Directory) -> Iterator[Fetch]:
         """Hold just these files, fetching those that are new."""
         self._contents = {
             file: self._contents[file] for file in directory.files if file in self._contents
@@ -31,12 +49,12 @@ class Cache:
         self._hits = Counter({file: self._hits[file] for file in self._contents})
         wanted = zip(directory.files, directory.size_bytes, strict=True)
         new = {file: size for file, size in wanted if file not in self._contents}
-        self._contents |= yield from _from_cloud(new, Kind.PLACEMENT)
+        self._contents |= yield from _from_cloud(new, PLACEMENT)
 
-    def deliver(self, deliveries: Sequence[Delivery]) -> Iterator[Fetch]:
+    def _deliver(self, deliveries: Sequence[Delivery]) -> Iterator[Fetch]:
         """Start each file on its way: to a UE of this FAP, or along its route to a peer's."""
         missed = {each.file: each.size_bytes for each in deliveries if each.from_cloud}
-        fetched = yield from _from_cloud(missed, Kind.CLOUD_CONTENT)
+        fetched = yield from _from_cloud(missed, CLOUD_CONTENT)
         for delivery in deliveries:
             content = (fetched if delivery.from_cloud else self._contents).get(delivery.file)
             file = File(delivery=delivery, content=content)
@@ -92,10 +110,8 @@ class Cache:
             self._close(file, Receipt.INTACT if intact else Receipt.CORRUPT)
             return
         following = stops[stops.index(self._port.name) + 1]
-        if following not in self._port.links or (
-            self._port.post(following, Kind.PEER_CONTENT, file.SerializeToString()).fate
-            != Fate.CARRIED
-        ):
+        message = Outgoing(following, PEER_CONTENT, file.SerializeToString())
+        if following not in self._port.links or not self._port.post_until_carried(message):
             self._close(file, Receipt.DROPPED)
 
     def _close(self, file: File, result: Receipt.Result) -> None:
@@ -104,7 +120,7 @@ class Cache:
         self._counts[
             Receipt.Origin.Name(origin).lower() if result == Receipt.INTACT else "failed"
         ] += 1
-        self.receipts.append(
+        self._receipts.append(
             Receipt(
                 result=result, origin=origin, transit_s=file.transit_s, queueing_s=file.queueing_s
             )
@@ -115,13 +131,13 @@ def _stops(file: File) -> list[str]:
     return [f"fap-{index}" for index in file.delivery.route]
 
 
-def _from_cloud(sizes: dict[int, int], kind: Kind) -> Generator[Fetch, None, dict[int, bytes]]:
+def _from_cloud(sizes: dict[int, int], topic: str) -> Generator[Fetch, None, dict[int, bytes]]:
     """Those of the files that the cloud gave, asked for in as few requests as its limits allow."""
     contents: dict[int, bytes] = {}
     wanted = list(sizes.items())
     at_once = min(MAX_FETCH_BYTES // max(sizes.values(), default=1), MAX_FETCH_FILES)
     for start in range(0, len(wanted), at_once):
-        fetch = Fetch(wanted[start : start + at_once], kind)
+        fetch = Fetch(wanted[start : start + at_once], topic)
         yield fetch
         if fetch.answer:
             contents.update(

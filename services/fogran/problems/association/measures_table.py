@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from fogran.columns import NOT_NEGATIVE, SHARE, Column
-from fogran.problems.scoreboard import Scoreboard
+from fogran.scoreboard import Scoreboard
 
 _REFUSED = {
     f"refused_{cause}": f"UEs refused: {cause.replace('_', ' ')}"

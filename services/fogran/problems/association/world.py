@@ -1,138 +1,95 @@
 """The association problem's phases: a vote in every tick, and a settling at each episode's end."""
 
-import math
-from collections.abc import Generator, Sequence
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, get_args
 
 import numpy as np
 
-from fogran.arrays import LEARNER, Array, Row, Scores, State, Weights
-from fogran.model.backhaul import Backhaul
-from fogran.plugins import lookup, names, origins
-from fogran.plugins.needs import provenance
-from fogran.problems.association.agents.build import feature_names, greedy_policy
+from fogran.arrays import LEARNER, Array, Row, Scores, State
+from fogran.plugins import lookup, names
 from fogran.problems.association.deliveries import Deliveries
 from fogran.problems.association.game.episode import REFUSALS, Episode
 from fogran.problems.association.game.measures import measures
-from fogran.problems.association.policies.baselines import BASELINES
-from fogran.problems.association.scoring import healthy_backhaul, score
+from fogran.problems.association.game.messenger import parts_of
+from fogran.problems.association.scoring import Busy, backhaul_under, healthy_backhaul
 from fogran.problems.association.settings.scenario import AssociationScenario
-from fogran.problems.association.snapshots.batch import Snapshots
 from fogran.problems.association.snapshots.source import SnapshotSource
 from fogran.runtime.conditions import Conditions
-from fogran.runtime.problem import Bodies, Ticked
-from fogran.scenario.backhaul import Codec, Exchange, Links
-from fogran.scenario.events import ExchangeEvent
+from fogran.runtime.problem import Ticked, World
+from fogran.runtime.stage import Moves, Stage, turn
+from fogran.scenario.backhaul import Codec
 from fogran.statistics import defined_mean
-from fogran.wire.generated.association_pb2 import Step, Votes
+from fogran.wire.frames import parsed
+from fogran.wire.generated.association_pb2 import FileOrders, Receipts
 
 
-class AssociationProblem:
+class AssociationWorld(World):
     def __init__(self, scenario: AssociationScenario) -> None:
-        self._scenario, self._names = scenario, scenario.node_names
-        self._world = SnapshotSource(scenario)
-        self._backhaul = healthy_backhaul(scenario)
-        self.links: Links = self._backhaul.links
-        self.exchange: Exchange | None = scenario.exchange
-        self.notes: Sequence[str] = self._world.notes
-        self._deliveries = Deliveries(self._world)
-        self._updates = dict.fromkeys(self._names, 0)
-        self._stocked: set[str] = set()  # FAPs that know this episode's cache directory
-        self._reward = b""
+        self._scenario, self._names = scenario, scenario.agent_names
+        self._source = SnapshotSource(scenario)
+        self.notes = self._source.notes
+        self._deliveries = Deliveries(self._source)
+        self._conditions: Conditions | None = None  # those that the episode's backhaul has
+        self._busy: Busy = {}  # each link's share of the episode before that messages took
+        self._briefed: set[int] = set()  # FAPs that have the lasting part of their view
+        self._reward: Array | None = None
         self._return = np.zeros(scenario.train.lanes)
-        self._losses: list[float] = []
-        self._exploration = math.nan
         self._shown: tuple[Episode, Array | None] | None = None
         self._episode = self._rehearse()
 
-    def tick(self, tick: int, conditions: Conditions) -> Generator[Bodies, Bodies, Ticked]:
-        number, step = divmod(tick, self._scenario.episode_ticks)
-        if step == 0:
-            self._begin(number, conditions)
-        self._connect(conditions.links, conditions.down)
-        episode = self._episode
-        observations = episode.observe()
-        bodies = {}
-        for fap, name in enumerate(self._names):
-            directory = None if name in self._stocked else self._deliveries.directory(fap)
-            command = Step(
-                observation=observations[fap].tobytes(), reward=self._reward, directory=directory
-            )
-            bodies[name] = command.SerializeToString()
-        replies = self._read((yield bodies))
-        self._stocked = set(replies)
-        self._connect(conditions.links, frozenset(self._names).difference(replies))
-
+    def tick(self, stage: Stage) -> Ticked:
         lanes = self._scenario.train.lanes
-        nothing = Votes(votes=bytes(-(-lanes // 8)))
-        decisions = b"".join(replies.get(name, nothing).votes for name in self._names)
-        bits = np.frombuffer(decisions, np.uint8).reshape(len(self._names), -1)
-        reward = episode.step(np.unpackbits(bits, axis=1, count=lanes).T)
-        self._reward = reward.tobytes()
-        self._return += reward
+        number, step = divmod(stage.tick, self._scenario.episode_ticks)
+        if step == 0:
+            self._begin(number, stage)
+        self._connect(stage.conditions)
+        episode, parts = self._episode, parts_of(self._episode, self._briefed)
+        for fap, part in enumerate(parts):
+            if part["lasting"]:
+                directory = self._deliveries.directory(fap)
+                part["extra"] = FileOrders(directory=directory).SerializeToString()
+        moves = self._ask(stage, parts, reward_tick=max(stage.tick - 1, 0), learns=True)
+        self._briefed = set(range(len(parts)))
+        silent = {name for name in self._names if name not in moves}
+        self._connect(replace(stage.conditions, down=stage.conditions.down | silent))
+
+        votes = stage.actions(moves, lanes)
+        decisions = np.packbits(votes.T, axis=1).tobytes()
+        self._reward = episode.step(votes)
+        self._return += self._reward
         if not episode.done:
             return Ticked(decisions, None)
 
-        outcome = episode.outcome()
-        orders = self._deliveries.orders(episode, outcome.association[0])
-        self._read(
-            (
-                yield {
-                    name: Step(reward=self._reward, deliveries=orders[fap]).SerializeToString()
-                    for fap, name in enumerate(self._names)
-                }
-            )
-        )
-        self._shown = episode, self._world.live.ue_xy
-        return Ticked(decisions, self._metrics())
-
-    def check(self, weights: dict[str, Weights]) -> Row:
-        policy = greedy_policy(self._scenario, list(weights.values()))
-        measured = score({LEARNER: policy}, self._scenario, [self._check_snapshots])[LEARNER]
-        return {name: defined_mean(values) for name, values in measured.items()}
-
-    def evaluate(self, weights: dict[str, Weights]) -> Scores:
-        scenario = self._scenario
-        policy = greedy_policy(scenario, list(weights.values()))
-        batches = self._world.evaluation_batches(scenario.evaluation.snapshots)
-        rivals = {name: name for name in (*BASELINES, *origins("policy"))}
-        scores = score({LEARNER: policy, **rivals}, scenario, batches)
-        if count := min(scenario.evaluation.optimum_snapshots, scenario.evaluation.snapshots):
-            scores |= score({"optimal": "optimal"}, scenario, self._world.evaluation_batches(count))
-        return scores
-
-    def references(self) -> Row:
-        batches = SnapshotSource(self._scenario).check_batches(
-            self._scenario.evaluation.check_snapshots
-        )
-        scores = score({name: name for name in BASELINES}, self._scenario, batches)
-        return {name: float(measured["served"].mean()) for name, measured in scores.items()}
+        orders = self._deliveries.orders(episode, episode.outcome().association[0])
+        extras = (FileOrders(deliveries=orders[fap]) for fap in range(len(parts)))
+        parts = [{"extra": extra.SerializeToString()} for extra in extras]
+        self._ask(stage, parts, reward_tick=stage.tick, learns=False)
+        self._shown = episode, self._source.live.ue_xy
+        metrics = {name: defined_mean(values) for name, values in measures(episode).items()}
+        return Ticked(decisions, metrics | {"reward": float(self._return.mean())})
 
     def summary(self, scores: Scores, checks: Sequence[Row]) -> dict[str, Any]:
         return {
             "served_mean": float(scores[LEARNER]["served"].mean()),
             "faps": len(self._names),
-            "updates": min(self._updates.values()),
-            "updates_by_agent": self._updates,
             "deliveries": self._deliveries.summary(),
-            "handovers": self._world.live.handovers,
-            "plugins": provenance(self._scenario),
+            "handovers": self._source.live.handovers,
         }
 
     def layout(self) -> dict[str, Any]:
         faps = len(self._names)
         # An observation, the next one, a reward and an action.
-        tuple_bytes = 2 * 4 * len(feature_names(self._scenario)) + 4 + 1
+        tuple_bytes = (
+            2 * 4 * len(lookup("observation", self._scenario.train.observation).features) + 4 + 1
+        )
         return {
-            "headline": "served",
-            "fap_xy_m": self._world.fap_xy.tolist(),
-            "fap_labels": list(self._world.fap_labels),
-            "bounds_m": self._world.bounds.tolist(),
+            "fap_xy_m": self._source.fap_xy.tolist(),
+            "fap_labels": list(self._source.fap_labels),
+            "bounds_m": self._source.bounds.tolist(),
             "ues": self._scenario.network.ues,
             "strategies": names("strategy"),
             "codecs": list(get_args(Codec)),
-            "notes": list(self.notes),
             "paper": {
                 "tuples_per_step": faps * (faps - 1),
                 "tuple_bytes": tuple_bytes,
@@ -147,7 +104,7 @@ class AssociationProblem:
         ues: list[dict[str, Any]] = [
             {
                 "xy_m": None if ue_xy is None else ue_xy[ue].tolist(),
-                "file": self._world.file_label(int(episode.snapshots.request[0, ue])),
+                "file": self._source.file_label(int(episode.snapshots.request[0, ue])),
                 "served_by": [],
                 "refusal": REFUSALS[code] if code else None,
                 "rate_bps": float(episode.rate_bps[0, ue]),
@@ -162,68 +119,52 @@ class AssociationProblem:
         return {"ues": ues, "deliveries": self._deliveries.summary()}
 
     def state(self) -> State:
-        return {
-            "world": self._world.state(),
-            "deliveries": self._deliveries.totals,
-            "updates": self._updates,
-        }
+        return {"world": self._source.state(), "deliveries": self._deliveries.totals}
 
     def restore(self, state: State) -> None:
-        self._world.restore(state["world"])
+        self._source.restore(state["world"])
         self._deliveries.totals.update(state["deliveries"])
-        self._updates = state["updates"]
-
-    @cached_property
-    def _check_snapshots(self) -> Snapshots:
-        return self._world.checks(self._scenario.evaluation.check_snapshots)
 
     def _rehearse(self) -> Episode:
         """Find what would fail later, and load the compiled physics before the clock starts."""
         scenario = self._scenario
-        lookup("learner", scenario.train.algorithm)
-        lookup("strategy", scenario.exchange.strategy)
-        for event in scenario.events:
-            if isinstance(event, ExchangeEvent) and event.strategy:
-                lookup("strategy", event.strategy)
-        if scenario.evaluation.optimum_snapshots:
-            score({"optimal": "optimal"}, scenario, self._world.evaluation_batches(1))
-        episode = Episode(scenario, self._world.checks(1), self._backhaul)
-        score({name: name for name in origins("policy")}, scenario, [episode.snapshots])
+        for kind, name in sorted(scenario.named_parts()):
+            if kind == "strategy":
+                lookup("strategy", name)
+        episode = Episode(scenario, self._source.checks(1), healthy_backhaul(scenario))
         episode.observe()
         episode.step(np.ones((1, len(self._names)), bool))
         return episode
 
-    def _begin(self, number: int, conditions: Conditions) -> None:
-        self._connect(conditions.links, conditions.down)
-        snapshots = self._world.training(number, self._scenario.train.lanes)
-        self._episode = Episode(self._scenario, snapshots, self._backhaul)
-        self._stocked, self._reward, self._losses = set(), b"", []
-        self._exploration = math.nan
+    def _begin(self, number: int, stage: Stage) -> None:
+        scenario = self._scenario
+        self._conditions, self._busy = stage.conditions, stage.take_busy()
+        snapshots = self._source.training(number, scenario.train.lanes)
+        backhaul = backhaul_under(scenario, stage.conditions, self._busy)
+        self._episode = Episode(scenario, snapshots, backhaul)
+        self._briefed, self._reward = set(), None
         self._return[:] = 0
 
-    def _connect(self, links: Links, down: frozenset[str]) -> None:
-        absent = frozenset(fap for fap, name in enumerate(self._names) if name in down)
-        if absent != self._backhaul.down or (
-            links is not self._backhaul.links and links != self._backhaul.links
+    def _connect(self, conditions: Conditions) -> None:
+        """Follow a change of the network in mid-episode. Every FAP is then told of it."""
+        before = self._conditions
+        assert before
+        if (conditions.links, conditions.down, conditions.cloud_up) != (
+            before.links,
+            before.down,
+            before.cloud_up,
         ):
-            self._backhaul = Backhaul(len(self._names), links, absent)
-            if not self._episode.done:
-                self._episode.set_backhaul(self._backhaul)
+            self._conditions, self._briefed = conditions, set()
+            self._episode.set_backhaul(backhaul_under(self._scenario, conditions, self._busy))
 
-    def _read(self, bodies: Bodies) -> dict[str, Votes]:
-        replies = {name: Votes.FromString(body) for name, body in bodies.items()}
-        for name, reply in replies.items():
-            self._updates[name] = reply.updates
-            self._deliveries.book(reply.receipts)
-            if reply.HasField("loss"):
-                self._losses.append(reply.loss)
-            if reply.HasField("exploration"):
-                self._exploration = reply.exploration
-        return replies
-
-    def _metrics(self) -> Row:
-        return {name: defined_mean(values) for name, values in measures(self._episode).items()} | {
-            "reward": float(self._return.mean()),
-            "loss": defined_mean(self._losses),
-            "exploration": self._exploration,
-        }
+    def _ask(self, stage: Stage, parts: list[dict[str, Any]], **common: Any) -> Moves:
+        """One phase, with the latest reward. A hub gets only that."""
+        named = dict(zip(self._names, parts, strict=True))
+        named |= {stage.team.hub: {}} if stage.team.hub else {}
+        lanes, reward = self._scenario.train.lanes, self._reward
+        moves = stage.ask(
+            {name: turn(lanes, reward=reward, **common, **part) for name, part in named.items()}
+        )
+        for name, move in moves.items():
+            self._deliveries.book(parsed(Receipts, move.extra, name).receipts)
+        return moves

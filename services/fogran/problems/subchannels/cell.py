@@ -1,5 +1,6 @@
 """Where the UEs are, what they observe, and the rates that their choices give."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,18 @@ class Placements(NamedTuple):
     xy_m: Array  # [B, N, 2], the base station at the origin
     fading: Array  # [B, N, C], power gain with mean 1
     gain: Array  # [B, N, C], power gain with path loss
+
+
+@dataclass(frozen=True)
+class UeView:
+    """What one UE knows in B lanes."""
+
+    observation: Array  # float32 [B, features], as `feature_names` lists them
+    t: int = 0  # an episode is one step
+
+    @property
+    def lanes(self) -> int:
+        return len(self.observation)
 
 
 def place(scenario: SubchannelScenario, rng: np.random.Generator, count: int) -> Placements:
@@ -33,7 +46,7 @@ def place(scenario: SubchannelScenario, rng: np.random.Generator, count: int) ->
 
 
 def feature_names(scenario: SubchannelScenario) -> list[str]:
-    planes = ["previous_power", "fading"][: 1 + scenario.network.fading]
+    planes = ["previous_power", "fading"][: 1 + scenario.sees_fading]
     subchannels = range(scenario.network.subchannels)
     return ["x", "y", *(f"{plane}_{index}" for plane in planes for index in subchannels)]
 
@@ -41,7 +54,7 @@ def feature_names(scenario: SubchannelScenario) -> list[str]:
 def observe(scenario: SubchannelScenario, placements: Placements, previous: Array) -> Array:
     """float32 [B, N, features] within ±1: x, y, the previous powers, then any fading in dB."""
     parts = [placements.xy_m / scenario.network.radius_m, np.where(previous, 1.0, -1.0)]
-    if scenario.network.fading:
+    if scenario.sees_fading:
         parts.append(np.interp(10 * np.log10(placements.fading), _OBSERVED_FADING_DB, (-1, 1)))
     return np.concatenate(parts, axis=-1, dtype=np.float32)
 

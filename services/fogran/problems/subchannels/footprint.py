@@ -16,7 +16,7 @@ def footprint(scenario: SubchannelScenario) -> Footprint:
     rows = train.lanes + _SCORED_AT_ONCE
     # Float32 values that the station's passes hold for each UE of each lane.
     station = 8 * train.station_hidden if train.central else 0
-    if train.algorithm == "qtran-alt":
+    if "qtran-alt" in train.algorithms:
         station += 2 * train.station_hidden * (2**subchannels + 2 * ues + 2 * subchannels)
     cell_bytes = 8 * _CELL_TABLES * ues * subchannels
     return Footprint(

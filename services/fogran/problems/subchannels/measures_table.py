@@ -1,7 +1,7 @@
 """How the subchannel problem's measures are shown. docs/subchannels.md defines them."""
 
 from fogran.columns import NOT_NEGATIVE, SHARE, Column
-from fogran.problems.scoreboard import Scoreboard
+from fogran.scoreboard import Scoreboard
 
 SCOREBOARD = Scoreboard(
     main=(

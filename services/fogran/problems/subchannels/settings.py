@@ -1,20 +1,19 @@
 """The scenario of the second problem: UEs choose the subchannels on which they send."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
 from fogran.scenario.base import (
+    Algorithm,
     CheckpointEpisodes,
     CommonTraining,
     EvaluationSettings,
     Runtime,
     Scenario,
 )
-from fogran.scenario.events import Event, NodeDown
 from fogran.scenario.section import Section
 
-STATION = "station"
 MAX_TABLE_SUBCHANNELS = 10
 MAX_COUNTERFACTUALS = 2**20  # QTRAN-alt's joint values in one tick
 _AUTO_TABLE_SUBCHANNELS = 6
@@ -76,8 +75,10 @@ class GlobalReward(Section):
 
 
 class FactorisedTraining(CommonTraining):
-    algorithm: Literal["iql", "vdn", "qmix", "qtran", "qtran-alt"] = Field(
-        "qtran", description="`iql`, `vdn`, `qmix`, `qtran` or `qtran-alt`."
+    algorithm: Algorithm = Field(
+        "qtran",
+        description="`iql`, `vdn`, `qmix`, `qtran`, `qtran-alt`, `external` or a plug-in; "
+        "or a list, with one for each UE.",
     )
     steps: int = Field(38_400, ge=1, le=10**12, description="Training episodes, summed over lanes.")
     lanes: int = Field(
@@ -130,7 +131,7 @@ class FactorisedTraining(CommonTraining):
 
     @property
     def central(self) -> bool:
-        return self.algorithm != "iql"
+        return self.label != "iql"
 
     @property
     def reward_name(self) -> str:
@@ -140,8 +141,13 @@ class FactorisedTraining(CommonTraining):
 
     @model_validator(mode="after")
     def _central_training_has_one_reward(self) -> Self:
-        if self.central and self.reward == "individual":
-            raise ValueError(f"{self.algorithm} learns one shared reward: `team` or `global`")
+        if self.reward == "individual" and {*self.algorithms} & {
+            "vdn",
+            "qmix",
+            "qtran",
+            "qtran-alt",
+        }:
+            raise ValueError(f"{self.label} learns one shared reward: `team` or `global`")
         return self
 
 
@@ -172,36 +178,34 @@ class SubchannelScenario(Scenario):
     evaluation: PlacementEvaluation = PlacementEvaluation()
     runtime: OneStepRuntime = OneStepRuntime()
 
-    @property
-    def ue_names(self) -> list[str]:
-        return [f"ue-{index}" for index in range(self.network.ues)]
+    observes_fading: bool | None = Field(
+        None, description="Whether a UE observes its fading. If left out, it does if there is any."
+    )
+
+    hub_name: ClassVar[str] = "station"
 
     @property
-    def node_names(self) -> list[str]:
-        return [*self.ue_names, STATION] if self.train.central else self.ue_names
+    def agent_names(self) -> list[str]:
+        return [f"ue-{index}" for index in range(self.network.ues)]
 
     @property
     def episode_ticks(self) -> int:
         return 1
 
     @property
+    def sees_fading(self) -> bool:
+        return self.network.fading if self.observes_fading is None else self.observes_fading
+
+    @property
     def features(self) -> int:
         """Length of a UE's observation: x, y, its previous powers and, with fading, its gains."""
-        return 2 + self.network.subchannels * (1 + self.network.fading)
+        return 2 + self.network.subchannels * (1 + self.sees_fading)
 
     @property
     def head_name(self) -> str:
         if self.train.head == "auto":
             return "table" if self.network.subchannels <= _AUTO_TABLE_SUBCHANNELS else "ranked"
         return self.train.head
-
-    def check_event(self, event: Event) -> None:
-        where = f"the event at tick {event.tick}"
-        if not isinstance(event, NodeDown):
-            raise ValueError(f"{where} is {event.kind!r}, but this problem has only `down` events")
-        if event.node not in self.node_names:
-            nodes = ", ".join(self.node_names)
-            raise ValueError(f"{where} names {event.node!r}, but the nodes are {nodes}")
 
     @model_validator(mode="after")
     def _actions_can_be_listed(self) -> Self:
@@ -212,7 +216,7 @@ class SubchannelScenario(Scenario):
                 f"not {subchannels}; use 'ranked'"
             )
         values = self.train.lanes * ues * 2**subchannels
-        if self.train.algorithm == "qtran-alt" and values > MAX_COUNTERFACTUALS:
+        if "qtran-alt" in self.train.algorithms and values > MAX_COUNTERFACTUALS:
             raise ValueError(
                 "qtran-alt values every action of every UE: lanes × UEs × 2^subchannels is "
                 f"{values:,}, over the limit of {MAX_COUNTERFACTUALS:,}"

@@ -24,35 +24,27 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x11\x61ssociation.proto\x12\x06\x66ogran\"\x8a\x01\n\x04Step\x12\x13\n\x0bobservation\x18\x01 \x01(\x0c\x12\x0e\n\x06reward\x18\x02 \x01(\x0c\x12)\n\tdirectory\x18\x03 \x01(\x0b\x32\x11.fogran.DirectoryH\x00\x88\x01\x01\x12$\n\ndeliveries\x18\x04 \x03(\x0b\x32\x10.fogran.DeliveryB\x0c\n\n_directory\".\n\tDirectory\x12\r\n\x05\x66iles\x18\x01 \x03(\r\x12\x12\n\nsize_bytes\x18\x02 \x03(\r\"k\n\x08\x44\x65livery\x12\n\n\x02ue\x18\x01 \x01(\r\x12\x0c\n\x04\x66ile\x18\x02 \x01(\r\x12\x12\n\nsize_bytes\x18\x03 \x01(\r\x12\x0e\n\x06sha256\x18\x04 \x01(\x0c\x12\r\n\x05route\x18\x05 \x03(\r\x12\x12\n\nfrom_cloud\x18\x06 \x01(\x08\"\x90\x01\n\x05Votes\x12\r\n\x05votes\x18\x01 \x01(\x0c\x12\x11\n\x04loss\x18\x02 \x01(\x02H\x00\x88\x01\x01\x12\x18\n\x0b\x65xploration\x18\x03 \x01(\x02H\x01\x88\x01\x01\x12\x0f\n\x07updates\x18\x04 \x01(\x06\x12!\n\x08receipts\x18\x05 \x03(\x0b\x32\x0f.fogran.ReceiptB\x07\n\x05_lossB\x0e\n\x0c_exploration\"\xeb\x01\n\x07Receipt\x12&\n\x06result\x18\x01 \x01(\x0e\x32\x16.fogran.Receipt.Result\x12&\n\x06origin\x18\x02 \x01(\x0e\x32\x16.fogran.Receipt.Origin\x12\x11\n\ttransit_s\x18\x03 \x01(\x01\x12\x12\n\nqueueing_s\x18\x04 \x01(\x01\"?\n\x06Result\x12\n\n\x06INTACT\x10\x00\x12\x0b\n\x07\x43ORRUPT\x10\x01\x12\x0f\n\x0bUNAVAILABLE\x10\x02\x12\x0b\n\x07\x44ROPPED\x10\x03\"(\n\x06Origin\x12\t\n\x05LOCAL\x10\x00\x12\x08\n\x04PEER\x10\x01\x12\t\n\x05\x43LOUD\x10\x02\"b\n\x04\x46ile\x12\"\n\x08\x64\x65livery\x18\x01 \x01(\x0b\x32\x10.fogran.Delivery\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\x0c\x12\x11\n\ttransit_s\x18\x03 \x01(\x01\x12\x12\n\nqueueing_s\x18\x04 \x01(\x01\"\xb1\x01\n\nExperience\x12\x12\n\nfirst_tick\x18\x01 \x01(\x04\x12\r\n\x05ticks\x18\x02 \x01(\r\x12\x0e\n\x06\x63hosen\x18\x03 \x01(\x0c\x12\x0e\n\x06\x61\x63tion\x18\x04 \x01(\x0c\x12#\n\x0bobservation\x18\x05 \x01(\x0b\x32\x0e.fogran.Matrix\x12(\n\x10next_observation\x18\x06 \x01(\x0b\x32\x0e.fogran.Matrix\x12\x11\n\tcontinues\x18\x07 \x01(\x08\"*\n\x07Weights\x12\x1f\n\x07tensors\x18\x01 \x03(\x0b\x32\x0e.fogran.Matrix\"\x8d\x01\n\x06Matrix\x12%\n\x06number\x18\x01 \x01(\x0e\x32\x15.fogran.Matrix.Number\x12\x0c\n\x04zstd\x18\x02 \x01(\x08\x12\x10\n\x08\x65xponent\x18\x03 \x01(\x11\x12\x0e\n\x06values\x18\x04 \x01(\x0c\",\n\x06Number\x12\x0b\n\x07\x46LOAT32\x10\x00\x12\x0b\n\x07\x46LOAT16\x10\x01\x12\x08\n\x04INT8\x10\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x11\x61ssociation.proto\x12\x06\x66ogran\"k\n\nFileOrders\x12)\n\tdirectory\x18\x01 \x01(\x0b\x32\x11.fogran.DirectoryH\x00\x88\x01\x01\x12$\n\ndeliveries\x18\x02 \x03(\x0b\x32\x10.fogran.DeliveryB\x0c\n\n_directory\".\n\tDirectory\x12\r\n\x05\x66iles\x18\x01 \x03(\r\x12\x12\n\nsize_bytes\x18\x02 \x03(\r\"k\n\x08\x44\x65livery\x12\n\n\x02ue\x18\x01 \x01(\r\x12\x0c\n\x04\x66ile\x18\x02 \x01(\r\x12\x12\n\nsize_bytes\x18\x03 \x01(\r\x12\x0e\n\x06sha256\x18\x04 \x01(\x0c\x12\r\n\x05route\x18\x05 \x03(\r\x12\x12\n\nfrom_cloud\x18\x06 \x01(\x08\"-\n\x08Receipts\x12!\n\x08receipts\x18\x01 \x03(\x0b\x32\x0f.fogran.Receipt\"\xeb\x01\n\x07Receipt\x12&\n\x06result\x18\x01 \x01(\x0e\x32\x16.fogran.Receipt.Result\x12&\n\x06origin\x18\x02 \x01(\x0e\x32\x16.fogran.Receipt.Origin\x12\x11\n\ttransit_s\x18\x03 \x01(\x01\x12\x12\n\nqueueing_s\x18\x04 \x01(\x01\"?\n\x06Result\x12\n\n\x06INTACT\x10\x00\x12\x0b\n\x07\x43ORRUPT\x10\x01\x12\x0f\n\x0bUNAVAILABLE\x10\x02\x12\x0b\n\x07\x44ROPPED\x10\x03\"(\n\x06Origin\x12\t\n\x05LOCAL\x10\x00\x12\x08\n\x04PEER\x10\x01\x12\t\n\x05\x43LOUD\x10\x02\"b\n\x04\x46ile\x12\"\n\x08\x64\x65livery\x18\x01 \x01(\x0b\x32\x10.fogran.Delivery\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\x0c\x12\x11\n\ttransit_s\x18\x03 \x01(\x01\x12\x12\n\nqueueing_s\x18\x04 \x01(\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'association_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_STEP']._serialized_start=30
-  _globals['_STEP']._serialized_end=168
-  _globals['_DIRECTORY']._serialized_start=170
-  _globals['_DIRECTORY']._serialized_end=216
-  _globals['_DELIVERY']._serialized_start=218
-  _globals['_DELIVERY']._serialized_end=325
-  _globals['_VOTES']._serialized_start=328
-  _globals['_VOTES']._serialized_end=472
-  _globals['_RECEIPT']._serialized_start=475
-  _globals['_RECEIPT']._serialized_end=710
-  _globals['_RECEIPT_RESULT']._serialized_start=605
-  _globals['_RECEIPT_RESULT']._serialized_end=668
-  _globals['_RECEIPT_ORIGIN']._serialized_start=670
-  _globals['_RECEIPT_ORIGIN']._serialized_end=710
-  _globals['_FILE']._serialized_start=712
-  _globals['_FILE']._serialized_end=810
-  _globals['_EXPERIENCE']._serialized_start=813
-  _globals['_EXPERIENCE']._serialized_end=990
-  _globals['_WEIGHTS']._serialized_start=992
-  _globals['_WEIGHTS']._serialized_end=1034
-  _globals['_MATRIX']._serialized_start=1037
-  _globals['_MATRIX']._serialized_end=1178
-  _globals['_MATRIX_NUMBER']._serialized_start=1134
-  _globals['_MATRIX_NUMBER']._serialized_end=1178
+  _globals['_FILEORDERS']._serialized_start=29
+  _globals['_FILEORDERS']._serialized_end=136
+  _globals['_DIRECTORY']._serialized_start=138
+  _globals['_DIRECTORY']._serialized_end=184
+  _globals['_DELIVERY']._serialized_start=186
+  _globals['_DELIVERY']._serialized_end=293
+  _globals['_RECEIPTS']._serialized_start=295
+  _globals['_RECEIPTS']._serialized_end=340
+  _globals['_RECEIPT']._serialized_start=343
+  _globals['_RECEIPT']._serialized_end=578
+  _globals['_RECEIPT_RESULT']._serialized_start=473
+  _globals['_RECEIPT_RESULT']._serialized_end=536
+  _globals['_RECEIPT_ORIGIN']._serialized_start=538
+  _globals['_RECEIPT_ORIGIN']._serialized_end=578
+  _globals['_FILE']._serialized_start=580
+  _globals['_FILE']._serialized_end=678
 # @@protoc_insertion_point(module_scope)

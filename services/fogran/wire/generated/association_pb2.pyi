@@ -7,17 +7,13 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
-class Step(_message.Message):
-    __slots__ = ("observation", "reward", "directory", "deliveries")
-    OBSERVATION_FIELD_NUMBER: _ClassVar[int]
-    REWARD_FIELD_NUMBER: _ClassVar[int]
+class FileOrders(_message.Message):
+    __slots__ = ("directory", "deliveries")
     DIRECTORY_FIELD_NUMBER: _ClassVar[int]
     DELIVERIES_FIELD_NUMBER: _ClassVar[int]
-    observation: bytes
-    reward: bytes
     directory: Directory
     deliveries: _containers.RepeatedCompositeFieldContainer[Delivery]
-    def __init__(self, observation: _Optional[bytes] = ..., reward: _Optional[bytes] = ..., directory: _Optional[_Union[Directory, _Mapping]] = ..., deliveries: _Optional[_Iterable[_Union[Delivery, _Mapping]]] = ...) -> None: ...
+    def __init__(self, directory: _Optional[_Union[Directory, _Mapping]] = ..., deliveries: _Optional[_Iterable[_Union[Delivery, _Mapping]]] = ...) -> None: ...
 
 class Directory(_message.Message):
     __slots__ = ("files", "size_bytes")
@@ -43,19 +39,11 @@ class Delivery(_message.Message):
     from_cloud: bool
     def __init__(self, ue: _Optional[int] = ..., file: _Optional[int] = ..., size_bytes: _Optional[int] = ..., sha256: _Optional[bytes] = ..., route: _Optional[_Iterable[int]] = ..., from_cloud: _Optional[bool] = ...) -> None: ...
 
-class Votes(_message.Message):
-    __slots__ = ("votes", "loss", "exploration", "updates", "receipts")
-    VOTES_FIELD_NUMBER: _ClassVar[int]
-    LOSS_FIELD_NUMBER: _ClassVar[int]
-    EXPLORATION_FIELD_NUMBER: _ClassVar[int]
-    UPDATES_FIELD_NUMBER: _ClassVar[int]
+class Receipts(_message.Message):
+    __slots__ = ("receipts",)
     RECEIPTS_FIELD_NUMBER: _ClassVar[int]
-    votes: bytes
-    loss: float
-    exploration: float
-    updates: int
     receipts: _containers.RepeatedCompositeFieldContainer[Receipt]
-    def __init__(self, votes: _Optional[bytes] = ..., loss: _Optional[float] = ..., exploration: _Optional[float] = ..., updates: _Optional[int] = ..., receipts: _Optional[_Iterable[_Union[Receipt, _Mapping]]] = ...) -> None: ...
+    def __init__(self, receipts: _Optional[_Iterable[_Union[Receipt, _Mapping]]] = ...) -> None: ...
 
 class Receipt(_message.Message):
     __slots__ = ("result", "origin", "transit_s", "queueing_s")
@@ -98,47 +86,3 @@ class File(_message.Message):
     transit_s: float
     queueing_s: float
     def __init__(self, delivery: _Optional[_Union[Delivery, _Mapping]] = ..., content: _Optional[bytes] = ..., transit_s: _Optional[float] = ..., queueing_s: _Optional[float] = ...) -> None: ...
-
-class Experience(_message.Message):
-    __slots__ = ("first_tick", "ticks", "chosen", "action", "observation", "next_observation", "continues")
-    FIRST_TICK_FIELD_NUMBER: _ClassVar[int]
-    TICKS_FIELD_NUMBER: _ClassVar[int]
-    CHOSEN_FIELD_NUMBER: _ClassVar[int]
-    ACTION_FIELD_NUMBER: _ClassVar[int]
-    OBSERVATION_FIELD_NUMBER: _ClassVar[int]
-    NEXT_OBSERVATION_FIELD_NUMBER: _ClassVar[int]
-    CONTINUES_FIELD_NUMBER: _ClassVar[int]
-    first_tick: int
-    ticks: int
-    chosen: bytes
-    action: bytes
-    observation: Matrix
-    next_observation: Matrix
-    continues: bool
-    def __init__(self, first_tick: _Optional[int] = ..., ticks: _Optional[int] = ..., chosen: _Optional[bytes] = ..., action: _Optional[bytes] = ..., observation: _Optional[_Union[Matrix, _Mapping]] = ..., next_observation: _Optional[_Union[Matrix, _Mapping]] = ..., continues: _Optional[bool] = ...) -> None: ...
-
-class Weights(_message.Message):
-    __slots__ = ("tensors",)
-    TENSORS_FIELD_NUMBER: _ClassVar[int]
-    tensors: _containers.RepeatedCompositeFieldContainer[Matrix]
-    def __init__(self, tensors: _Optional[_Iterable[_Union[Matrix, _Mapping]]] = ...) -> None: ...
-
-class Matrix(_message.Message):
-    __slots__ = ("number", "zstd", "exponent", "values")
-    class Number(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
-        __slots__ = ()
-        FLOAT32: _ClassVar[Matrix.Number]
-        FLOAT16: _ClassVar[Matrix.Number]
-        INT8: _ClassVar[Matrix.Number]
-    FLOAT32: Matrix.Number
-    FLOAT16: Matrix.Number
-    INT8: Matrix.Number
-    NUMBER_FIELD_NUMBER: _ClassVar[int]
-    ZSTD_FIELD_NUMBER: _ClassVar[int]
-    EXPONENT_FIELD_NUMBER: _ClassVar[int]
-    VALUES_FIELD_NUMBER: _ClassVar[int]
-    number: Matrix.Number
-    zstd: bool
-    exponent: int
-    values: bytes
-    def __init__(self, number: _Optional[_Union[Matrix.Number, str]] = ..., zstd: _Optional[bool] = ..., exponent: _Optional[int] = ..., values: _Optional[bytes] = ...) -> None: ...

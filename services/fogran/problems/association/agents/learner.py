@@ -1,8 +1,8 @@
-"""What a FAP asks of its learner, and a base class that supplies all but the learning itself."""
+"""An agent over flat features, which supplies all but the learning itself."""
 
 import math
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.random import Generator
@@ -11,69 +11,33 @@ from fogran.arrays import Array, State
 from fogran.learning.batch import Batch
 from fogran.learning.losses import double_dqn_target, td_error
 from fogran.learning.replay import Replay
+from fogran.plugins import lookup
+from fogran.problems.association.agents.exchange import Exchanger
+from fogran.problems.association.game.view import View
 from fogran.problems.association.settings.training import Training
-
-__all__ = ["ACTIONS", "BaseLearner", "Batch", "Learner"]
+from fogran.runtime.agent import Agent
+from fogran.runtime.context import Context, Message
+from fogran.streams import stream
 
 # Each action's chance of a yes vote, by `train.actions`.
 ACTIONS = {2: {"no": 0.0, "yes": 1.0}, 4: {"skip": 0.0, "no": 0.0, "maybe": 0.5, "yes": 1.0}}
 SLOWEST = 0.01  # of the learning rate: where annealing ends, and the rate once training is over
 
 
-class Learner(Protocol):
-    """Built as `(train, inputs, rng, init_rng)`; `init_rng` is for the initial weights alone.
-
-    `step` counts the steps so far over all lanes, and passes `train.steps` while a testbed serves.
-    """
-
-    shares: ClassVar[bool]  # whether the FAP exchanges experience
-    updates: int
-
-    def act(self, observation: Array, step: int) -> Array:
-        """[L, D] -> exploring actions, uint8 [L]."""
-
-    def votes(self, action: Array) -> Array:
-        """Actions -> bool [L]. May draw."""
-
-    def greedy_votes(self, observation: Array, rng: Generator) -> Array:
-        """[L, D] -> bool [L], without exploring and without changing the learner."""
-
-    def q_values(self, observation: Array) -> Array:
-        """[L, D] -> [L, A]"""
-
-    def remember(self, batch: Batch, source: int, own: bool) -> None:
-        """Keep the tuples of FAP `source`."""
-
-    def learn(self, step: int) -> float | None:
-        """Called once a tick: make the updates that are due, and give their loss."""
-
-    def surprise(self, batch: Batch) -> Array:
-        """|TD error| [n], without changing the learner."""
-
-    def exploration(self, step: int) -> float: ...
-
-    def weights(self) -> dict[str, Array]: ...
-
-    def load_weights(self, weights: dict[str, Array]) -> None: ...
-
-    def state(self) -> State:
-        """All that `restore` needs to continue bit for bit."""
-
-    def restore(self, state: State) -> None: ...
-
-    def describe(self) -> dict[str, Any]: ...
-
-    def replay_summary(self, samples: int) -> dict[str, Any]: ...
-
-
-class BaseLearner(ABC):
-    """Exploration, replay, the update schedule and checkpoints, all as `train` sets them.
+class BaseLearner(Agent, ABC):
+    """Exploration, replay, the update schedule and exchange, all as the scenario sets them.
 
     A subclass writes `q_values` and `update`, and keeps its arrays in `self.parameters`
     (or else overrides `weights` and `load_weights`).
     """
 
-    shares: ClassVar[bool] = True
+    shares: ClassVar[bool] = True  # whether it exchanges experience
+    problem = "association"
+    plays_alone = must_update = True
+
+    _exchanger: Exchanger
+    _scoring_rng: Any
+    _observed: Array | None  # the features of this turn's view, if the reward came with it
 
     def __init__(self, train: Training, inputs: int, rng: Generator, init_rng: Generator) -> None:
         self.train, self.inputs, self.rng, self.updates = train, inputs, rng, 0
@@ -83,6 +47,83 @@ class BaseLearner(ABC):
         self.replay = Replay(train.replay_steps, inputs, one_step, useful)
         self.parameters: dict[str, Array] = {}
         self._yes_chance = np.array(list(ACTIONS[train.actions].values()))
+
+    @classmethod
+    def check(cls, scenario: Any) -> None:
+        scenario.first_update_tick()
+
+    @classmethod
+    def for_node(cls, context: Context, *arguments: Any) -> Self:
+        self = super().for_node(context, *cls.init_arguments(context))
+        self._observed = None
+        if context.training:
+            team = context.team
+            classes = {name: team.class_of(name) for name in context.neighbours}
+            learners = [
+                name
+                for name, other in classes.items()
+                if issubclass(other, BaseLearner) and other.shares
+            ]
+            twins = [name for name in learners if team.algorithms[name] == context.algorithm]
+            self._exchanger = Exchanger(context, self, learners, twins)
+        else:
+            self._scoring_rng = stream(context.scenario.evaluation.seed, "policy")
+        return self
+
+    @classmethod
+    def init_arguments(cls, context: Context) -> tuple[Any, ...]:
+        """Those of `__init__`. `init_rng` is for the initial weights alone."""
+        scenario, fap = context.scenario, context.index
+        # Averaging is meaningful only for models that start alike, as in federated averaging.
+        averaged = context.training and lookup("strategy", scenario.exchange.strategy).sends_weights
+        return (
+            scenario.train,
+            len(lookup("observation", scenario.train.observation).features),
+            stream(scenario.seed, "learner", fap),
+            stream(scenario.seed, "weights", 0 if averaged else fap),
+        )
+
+    def observation_of(self, view: View) -> Array:
+        """float32 [L, D]"""
+        if view.features is not None:
+            return view.features
+        return lookup("observation", self.train.observation).from_view(view, self.train)
+
+    def receive(self, message: Message) -> None:
+        if self._context.training:
+            self._exchanger.receive(message)
+
+    def rewarded(self, reward: Array, next_view: View | None) -> None:
+        self._exchanger.average_models()
+        self._observed = None if next_view is None else self.observation_of(next_view)
+        self._exchanger.rewarded(reward, self._observed)
+
+    def take_turn(self, view: View) -> Array:
+        context = self._context
+        observation = self.observation_of(view) if self._observed is None else self._observed
+        self._observed = None
+        if not context.training:
+            # The FAPs take their draws in turn from one stream, as a central policy would.
+            draws = self._scoring_rng.bit_generator
+            draws.advance(view.fap * view.lanes)
+            votes = self.greedy_votes(observation, self._scoring_rng)
+            draws.advance((view.faps - 1 - view.fap) * view.lanes)
+            return votes
+        self._exchanger.average_models()
+        self._exchanger.send_weights()
+        step = context.tick * view.lanes
+        action = np.asarray(self.act(observation, step), np.uint8)
+        self._exchanger.trajectory.acted(context.tick, observation, action)
+        context.log(exploration=self.exploration(step))
+        return self.votes(action)
+
+    def input_names(self) -> list[str]:
+        return list(lookup("observation", self.train.observation).features)
+
+    def values_of(self, observation: Array) -> tuple[list[str], Array, bool]:
+        """For `POST q-values`: the actions, their values for [D], and whether there is a choice."""
+        rows = observation[None]
+        return self.describe()["actions"], self.q_values(rows)[0], bool(self.has_choice(rows)[0])
 
     @abstractmethod
     def q_values(self, observation: Array) -> Array:
@@ -104,12 +145,13 @@ class BaseLearner(ABC):
         following, done = batch.next_observation, batch.done
         if following is None or done is None:
             return batch.reward
-        next_q = self.q_values(following), self._target_q_values(following, batch.number)
+        next_q = self.q_values(following), self.target_q_values(following)
         if self._shortlist:
             next_q[0][~self.has_choice(following), 1:] = -np.inf
         return double_dqn_target(batch.reward, done, self.train.discount, *next_q)
 
     def act(self, observation: Array, step: int) -> Array:
+        """[L, D] -> exploring actions [L]. `step` counts the steps so far over all lanes."""
         lanes, actions = len(observation), self.train.actions
         temperature = self._falling(self.train.temperature, step)
         # With this noise, the argmax is a Boltzmann draw.
@@ -169,17 +211,11 @@ class BaseLearner(ABC):
             array[...] = weights[name]
 
     def state(self) -> State:
-        return {
-            "weights": self.weights(),
-            "replay": self.replay.state(),
-            "rng": self.rng.bit_generator.state,
-            "updates": self.updates,
-        }
+        """A checkpoint also keeps what the learner holds, as it does for any agent."""
+        return {"weights": self.weights()}
 
     def restore(self, state: State) -> None:
         self.load_weights(state["weights"])
-        self.replay.restore(state["replay"])
-        self.rng.bit_generator.state, self.updates = state["rng"], state["updates"]
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -199,9 +235,6 @@ class BaseLearner(ABC):
         if len(rows := np.flatnonzero(self.has_choice(observation))):
             q[rows] = self.q_values(observation[rows])
         return q
-
-    def _target_q_values(self, following: Array, numbers: Array | None) -> Array:
-        return self.target_q_values(following)
 
     def _votes(self, action: Array, rng: Generator) -> Array:
         return rng.random(len(action)) < self._yes_chance[action]

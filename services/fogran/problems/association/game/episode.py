@@ -132,6 +132,11 @@ class Episode:
         return association
 
     @property
+    def observes_centrally(self) -> bool:
+        """Whether `train.observation` reads the whole episode, and not one FAP's view."""
+        return not hasattr(self._observation, "from_view")
+
+    @property
     def source(self) -> Array:
         """int [N, J, K]: the FAP from which each file would come, or −1 for the cloud."""
         return self.fetch.source
@@ -183,7 +188,7 @@ class Episode:
         shape = self.faps, self.lanes, len(self._observation.features)
         if self.done:
             return np.zeros(shape, np.float32)
-        if hasattr(self._observation, "from_view"):
+        if not self.observes_centrally:
             train = self.scenario.train
             return np.stack([self._observation.from_view(view, train) for view in self.views()])
         name = f"observation {self.scenario.train.observation!r}"

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from fogran.scenario.backhaul import HUB
 from fogran.scenario.events import Event, LinkEvent, NodeDown, Partition
 
 if TYPE_CHECKING:
@@ -60,10 +61,10 @@ def check_named_faps(event: Event, faps: int) -> None:
         case NodeDown():
             named = [event.node]
         case LinkEvent():
-            named = [f"fap-{event.source}", f"fap-{event.target}"]
+            named = [f"fap-{end}" for end in (event.source, event.target) if end != HUB]
         case Partition():
             named = [f"fap-{index}" for index in event.faps]
-    for name in sorted(set(named) - {f"fap-{index}" for index in range(faps)}):
+    for name in sorted(set(named) - {HUB} - {f"fap-{index}" for index in range(faps)}):
         raise ValueError(
             f"the event at tick {event.tick} names {name!r}, "
             f"but the FAPs are fap-0 to fap-{faps - 1}"

@@ -12,7 +12,7 @@ from fogran.problems.association.settings.limits import (
     check_sizes,
 )
 from fogran.problems.association.settings.scenario import AssociationScenario
-from fogran.scenario.backhaul import TOPOLOGIES
+from fogran.scenario.backhaul import HUB, TOPOLOGIES
 from fogran.scenario.catalogue import load_catalogue
 from fogran.scenario.events import LinkEvent
 from fogran.scenario.parts import parts
@@ -40,7 +40,8 @@ def check(scenario: AssociationScenario) -> None:
     if link_events or scenario.backhaul.links:
         links = backhaul_links(scenario.backhaul, scenario.network.faps)
         for event in link_events:
-            if (event.source, event.target) not in links:
+            ends = event.source, event.target
+            if HUB not in ends and ends not in links:
                 raise InputError(
                     f"the event at tick {event.tick} changes a link that the backhaul lacks, "
                     f"from fap-{event.source} to fap-{event.target}"

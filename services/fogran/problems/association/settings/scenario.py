@@ -38,8 +38,22 @@ class AssociationScenario(Scenario):
     evaluation: AssociationEvaluation = AssociationEvaluation()
 
     @property
-    def node_names(self) -> list[str]:
+    def agent_names(self) -> list[str]:
         return [f"fap-{index}" for index in range(self.network.faps)]
+
+    @property
+    def exchange_settings(self) -> Exchange:
+        return self.exchange
+
+    def named_parts(self) -> set[tuple[str, str]]:
+        switches = (getattr(event, "strategy", None) for event in self.events)
+        return super().named_parts() | {
+            ("reward", self.train.reward),
+            ("observation", self.train.observation),
+            ("network", self.train.network),
+            ("cache", self.content.policy),
+            *(("strategy", name) for name in (self.exchange.strategy, *switches) if name),
+        }
 
     @property
     def episode_ticks(self) -> int:
@@ -68,7 +82,7 @@ class AssociationScenario(Scenario):
             check_sizes(self)
         return self
 
-    def _first_update_tick(self) -> int:
+    def first_update_tick(self) -> int:
         return first_update_tick(self.train, self.episode_ticks, self.training_ticks)
 
     def check_event(self, event: Event) -> None:

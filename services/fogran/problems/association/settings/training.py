@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from fogran.scenario.backhaul import Chance
-from fogran.scenario.base import CommonTraining
+from fogran.scenario.base import Algorithm, CommonTraining
 
 Width = Annotated[int, Field(ge=1, le=16_384)]
 Temperature = Annotated[float, Field(ge=0)]
@@ -13,7 +13,11 @@ FeatureGroup = Literal["margins", "outlook", "trial", "plan"]
 
 
 class Training(CommonTraining):
-    algorithm: str = Field("ma-ddqn", description="`ma-ddqn`, `iddqn` or a plug-in.")
+    algorithm: Algorithm = Field(
+        "ma-ddqn",
+        description="`ma-ddqn`, `iddqn`, `planner`, `external` or a plug-in; or a list, with one for each FAP.",
+    )
+    network: str = Field("mlp", description="The Q-network: `mlp` or a plug-in.")
     steps: int = Field(256_000, ge=1, le=10**12, description="Training steps, summed over lanes.")
     lanes: int = Field(128, ge=1, le=8192, description="Independent snapshots played in each tick.")
     observation: str = Field("extended", description="`paper`, `extended` or a plug-in.")

@@ -1,6 +1,9 @@
 """Snapshots of the association problem: N independent draws of channels, requests and caches."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
+
+import numpy as np
 
 from fogran.arrays import Array
 
@@ -18,3 +21,13 @@ class Snapshots:
 
     def __getitem__(self, rows: slice | Array) -> "Snapshots":
         return Snapshots(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+
+def in_lanes(batches: Iterable[Snapshots], lanes: int | None) -> Iterator[tuple[Snapshots, int]]:
+    """The same snapshots `lanes` at a time, if that is given, each batch with how many of its
+    snapshots count. A short batch is filled up with repeats."""
+    for batch in batches:
+        width = lanes or len(batch)
+        for first in range(0, len(batch), width):
+            count = min(width, len(batch) - first)
+            yield batch[first + np.arange(width) % count], count

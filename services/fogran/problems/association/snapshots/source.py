@@ -50,7 +50,7 @@ class SnapshotSource:
         self._has_memory = scenario.content.policy != "random"
         self.fap_xy = sampler.layout.places.fap_xy  # [J, 2] metres
         self.bounds = sampler.layout.bounds  # [[west, south], [east, north]] of FAPs and UEs
-        self.fap_labels = sampler.layout.places.fap_labels or scenario.node_names
+        self.fap_labels = sampler.layout.places.fap_labels or scenario.agent_names
         self.notes = sampler.notes()
         if scenario.backhaul.topology not in TOPOLOGIES:
             topology = load_topology(scenario.backhaul, scenario.network.faps)

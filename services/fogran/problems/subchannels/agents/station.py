@@ -1,58 +1,143 @@
-"""The station's half of the learner: it trains a mixer, and gives each UE its gradient."""
+"""The station's half of a learner: reports come up from the UEs, and gradients go down."""
 
-from collections.abc import Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from torch import nn
 
-from fogran.arrays import Array, State
-from fogran.learning.mixing.mixers import TeamReports
-from fogran.learning.optimiser import Adam
-from fogran.problems.subchannels.agents.ue import Report
+from fogran.arrays import Array, Weights
+from fogran.learning.devices import prepare_torch
+from fogran.learning.gathering import Gathering, Reports
+from fogran.learning.mixing.counterfactual import DenseCounterfactual, PooledCounterfactual
+from fogran.learning.mixing.joint import DenseJoint, PooledJoint, StateValue
+from fogran.learning.mixing.mixers import Qmix, Qtran, QtranAlt, TeamReports, Vdn
+from fogran.learning.networks import descend, initialise
+from fogran.problems.subchannels.agents.heads import all_actions
+from fogran.problems.subchannels.agents.reports import FEATURES, GRADIENTS, Wanted, require_finite
+from fogran.problems.subchannels.agents.schedules import settling
+from fogran.runtime.agent import Hub
+from fogran.runtime.context import Message
+from fogran.runtime.tensors import load_into, weights_of
+from fogran.streams import stream
 
 
-class Trainer:
-    def __init__(self, mixer: nn.Module, rng: np.random.Generator, device: str = "cpu") -> None:
-        self.mixer, self._device = mixer.to(device), device
-        self._parameters = dict(mixer.named_parameters())
-        sizes = [parameter.numel() for parameter in self._parameters.values()]
-        flat = torch.zeros(sum(sizes), device=device)  # the parameters become views of it
-        for parameter, part in zip(self._parameters.values(), flat.split(sizes), strict=True):
-            parameter.data = part.view_as(parameter)
-        for layer in mixer.modules():
-            if isinstance(layer, nn.Linear):
-                bound = layer.in_features**-0.5
-                for tensor in (layer.weight, layer.bias):
-                    tensor.data.copy_(torch.from_numpy(rng.uniform(-bound, bound, tensor.shape)))
-        self.optimiser = Adam(flat)
+class Station(Hub):
+    HORIZON_TICKS = 2048  # a report or a gradient that takes longer is stale
+    wanted: ClassVar[Wanted]
 
-    def learn(
-        self, reports: Sequence[Report], reward: Array, learning_rate: float
-    ) -> tuple[float, Array]:
-        """Take one step. Gives the loss, and its slope [B, N, K] for the reported values."""
+    def __init__(self) -> None:
+        scenario = self.scenario
+        self._device = prepare_torch(scenario.train)
+        self.mixer = self.new_mixer()
+        initialise(self.mixer, stream(scenario.seed, "station weights"))
+        self.mixer.to(self._device)
+        # As a group, which may be empty: VDN has nothing to learn here.
+        self.optimiser = torch.optim.Adam([{"params": self.mixer.parameters()}], fused=True)
+        self.rewards: dict[int, Array] = {}  # by tick
+        self.gathering = Gathering()
+
+    def new_mixer(self) -> nn.Module:
+        raise NotImplementedError
+
+    def receive(self, message: Message) -> None:
+        if message.topic != FEATURES:
+            return
+        like = self.wanted.report(*self._blank().values()).items()
+        report = {name: message.expect(name, each.shape, each.dtype) for name, each in like}
+        tick, now = message.sent_tick, self.context.tick
+        known = tick == now or tick in self.rewards
+        if not (known and self.gathering.add(tick, message.sender, report, now)):
+            message.drop("stale")
+
+    def rewarded(self, reward: Array, next_view: None) -> None:
+        now, train = self.context.tick, self.scenario.train
+        self.rewards[now] = reward
+        awaited = [
+            name
+            for ue, name in enumerate(self.neighbours)
+            if self.context.reaches(name) and train.algorithm_of(ue) == self.context.algorithm
+        ]
+        for tick, reports in self.gathering.ready(awaited, now):
+            if tick in self.rewards:
+                self._train(tick, reports, self.rewards.pop(tick))
+        self.rewards.pop(now - self.HORIZON_TICKS, None)
+
+    def weights(self) -> Weights:
+        return weights_of(self.mixer)
+
+    def load_weights(self, weights: Weights) -> None:
+        load_into(self.mixer, weights)
+
+    def describe(self) -> dict[str, Any]:
+        """`layers` has the width of each layer of each of its networks. VDN has none."""
+        return {"layers": [len(each) for each in self.mixer.parameters() if each.ndim == 2]}
+
+    def _train(self, tick: int, reports: Reports, reward: Array) -> None:
+        blank = self._blank()
+        team = [blank | reports.get(name, {}) for name in self.neighbours]
         stacked = TeamReports(
-            *(self._tensor(np.stack(part, 1)) for part in zip(*reports, strict=True))
+            **{part: self._tensor(np.stack([each[part] for each in team], 1)) for part in blank}
         )
         stacked.q.requires_grad_()
-        loss = self.mixer(stacked, self._tensor(reward))
-        q_slope, *own = torch.autograd.grad(loss, [stacked.q, *self._parameters.values()])
-        gradient = torch.cat([q_slope.new_zeros(0), *(part.flatten() for part in own)])
-        self.optimiser.step(gradient, learning_rate)
-        return loss.item(), q_slope.cpu().numpy()
+        rate = self.scenario.train.station_learning_rate * settling(
+            self.scenario, self.context.tick
+        )
+        loss = descend(self.optimiser, self.mixer(stacked, self._tensor(reward)), rate)
+        require_finite(loss, tick)
+        self.updates += 1
+        self.log(loss=loss)
+        assert stacked.q.grad is not None
+        for ue, name in enumerate(self.neighbours):
+            if name in reports:
+                self.send(name, GRADIENTS, {"tick": tick, "slope": stacked.q.grad[:, ue]})
 
-    def weights(self) -> dict[str, Array]:
+    def _blank(self) -> dict[str, Array]:
+        """Stands for a UE that sent no report, and for the parts of a report that are not sent."""
+        scenario = self.scenario
+        silent = np.zeros((scenario.train.lanes, scenario.network.subchannels), bool)
         return {
-            name: np.array(each.detach().cpu().numpy()) for name, each in self._parameters.items()
+            "observation": np.zeros((len(silent), scenario.features), np.float32),
+            "action": silent,
+            "greedy": silent,
+            "q": np.zeros(self.wanted.q_shape(scenario), np.float32),
         }
 
-    def state(self) -> State:
-        return {"weights": self.weights(), "optimiser": self.optimiser.state()}
-
-    def restore(self, state: State) -> None:
-        for name, parameter in self._parameters.items():
-            parameter.data.copy_(torch.tensor(state["weights"][name]))
-        self.optimiser.restore(state["optimiser"])
+    def _qtran_parts(self, pooled: type[nn.Module], dense: type[nn.Module]) -> tuple[Any, ...]:
+        cell, train, features = self.scenario.network, self.scenario.train, self.scenario.features
+        sizes = cell.ues, cell.subchannels, features, train.station_hidden
+        joint = (pooled if train.joint == "pooled" else dense)(*sizes)
+        return joint, StateValue(*sizes[2:]), train.lambda_opt, train.lambda_nopt
 
     def _tensor(self, values: Array) -> torch.Tensor:
         return torch.tensor(values, dtype=torch.float32, device=self._device)
+
+
+class VdnStation(Station):
+    wanted = Wanted()
+
+    def new_mixer(self) -> nn.Module:
+        return Vdn()
+
+
+class QmixStation(Station):
+    wanted = Wanted(observation=True)
+
+    def new_mixer(self) -> nn.Module:
+        scenario = self.scenario
+        return Qmix(scenario.network.ues, scenario.features, scenario.train.station_hidden)
+
+
+class QtranStation(Station):
+    wanted = Wanted(observation=True, greedy=True)
+
+    def new_mixer(self) -> nn.Module:
+        return Qtran(*self._qtran_parts(PooledJoint, DenseJoint))
+
+
+class QtranAltStation(Station):
+    wanted = Wanted(observation=True, greedy=True, all_actions=True)
+
+    def new_mixer(self) -> nn.Module:
+        parts = self._qtran_parts(PooledCounterfactual, DenseCounterfactual)
+        return QtranAlt(*parts, all_actions(self.scenario.network.subchannels))  # type: ignore[call-arg]

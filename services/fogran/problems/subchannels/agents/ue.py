@@ -1,100 +1,165 @@
-"""A UE's half of the learner: its own network and optimiser."""
+"""A UE's agent: it chooses its subchannels, and learns alone or through the station."""
 
-from typing import NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from fogran.arrays import Array, State
-from fogran.learning.networks import DuelingNetwork
-from fogran.learning.optimiser import Adam
-from fogran.problems.subchannels.agents.heads import Head
+from fogran.arrays import Array, Weights
+from fogran.learning.devices import prepare_torch
+from fogran.learning.networks import DuelingNetwork, descend, initialise
+from fogran.problems.subchannels.agents.heads import (
+    RankedHead,
+    TableHead,
+    action_name,
+    all_actions,
+)
+from fogran.problems.subchannels.agents.reports import FEATURES, GRADIENTS, Wanted, require_finite
+from fogran.problems.subchannels.agents.schedules import epsilon, explore, settling
+from fogran.problems.subchannels.agents.station import (
+    QmixStation,
+    QtranAltStation,
+    QtranStation,
+    Station,
+    VdnStation,
+)
+from fogran.problems.subchannels.cell import UeView, feature_names
+from fogran.runtime.agent import Agent
+from fogran.runtime.context import Message
+from fogran.runtime.tensors import layer_widths, load_into, weights_of
+from fogran.streams import stream
 
 _OUTPUT_SCALE = 0.1  # small first values, so that experience and not chance ranks the actions
 
 
-class Report(NamedTuple):
-    """What central training needs from one UE."""
+class Ue(Agent):
+    """Independent Q-learning, or with a `Hub` its half of a factorised team value."""
 
-    observation: Array  # [B, D]
-    action: Array  # [B, C]
-    greedy: Array  # [B, C]
-    q: Array  # [B, K]: of the action, then of the greedy one and of every action, if wanted
+    Hub: ClassVar[type[Station] | None] = None
+    plays_alone = must_update = True
+
+    def __init__(self) -> None:
+        scenario = self.scenario
+        train, subchannels = scenario.train, scenario.network.subchannels
+        self._device = prepare_torch(train)
+        is_table = scenario.head_name == "table"
+        head = TableHead(all_actions(subchannels)) if is_table else RankedHead(subchannels)
+        self._head, self._wanted = head, self.Hub.wanted if self.Hub else Wanted()
+        self.network = DuelingNetwork(scenario.features, train.hidden, head.outputs)
+        initialise(self.network, stream(scenario.seed, "ue weights", self.index))
+        for tensor in self.network.layers[-1].parameters():
+            tensor.detach().mul_(_OUTPUT_SCALE)
+        self.network.to(self._device)
+        if self.training:
+            self.optimiser = torch.optim.Adam(self.network.parameters(), fused=True)
+        listed = (
+            all_actions(subchannels)
+            if self._wanted.all_actions
+            else np.zeros((0, subchannels), bool)
+        )
+        self._listed = self._tensor(head.selector(listed))  # [A or 0, outputs]
+        # By tick, until it has learnt from them: the observation, the action and the greedy action.
+        self.pending: dict[int, tuple[Array, Array, Array]] = {}
+
+    def act(self, view: UeView) -> Array:
+        scenario, tick = self.scenario, self.context.tick
+        with torch.no_grad():
+            outputs = self.network(self._tensor(view.observation))
+        greedy = self._head.greedy(outputs.numpy(force=True))
+        if not self.training:
+            return greedy
+        self.log(exploration=epsilon(scenario, tick))
+        if tick >= scenario.training_ticks:
+            return greedy
+        action = explore(scenario, self.index, tick, greedy)
+        self.pending[tick] = view.observation, action, greedy
+        self.pending.pop(tick - Station.HORIZON_TICKS, None)
+        if self.Hub and self.hub:
+            q = self._values(outputs, action, greedy).numpy(force=True)
+            require_finite(q, tick)
+            report = self._wanted.report(view.observation, action, greedy, q)
+            self.send(self.hub, FEATURES, report, tuples=len(q))
+        return action
+
+    def rewarded(self, reward: Array, next_view: None) -> None:
+        if not self.Hub and (step := self.pending.pop(self.context.tick, None)):
+            error = self._values_again(*step)[:, 0] - self._tensor(reward)
+            loss = self._descend(error.square().mean())
+            require_finite(loss, self.context.tick)
+            self.log(loss=loss)
+
+    def receive(self, message: Message) -> None:
+        """The station's slope for each reported value: the rest of one undivided graph."""
+        if message.topic != GRADIENTS or not self.Hub:
+            return
+        tick = int(message.expect("tick", (), np.int64))
+        slope = message.expect("slope", self._wanted.q_shape(self.scenario))
+        if step := self.pending.pop(tick, None):
+            self._descend((self._values_again(*step) * self._tensor(slope)).sum())
+        else:
+            message.drop("stale")
+
+    def weights(self) -> Weights:
+        return weights_of(self.network)
+
+    def load_weights(self, weights: Weights) -> None:
+        load_into(self.network, weights)
+
+    def describe(self) -> dict[str, Any]:
+        return {"layers": layer_widths(self.network), "actions": self._head.names}
+
+    def input_names(self) -> list[str]:
+        return feature_names(self.scenario)
+
+    def observation_of(self, view: UeView) -> Array:
+        return view.observation
+
+    @torch.no_grad()
+    def values_of(self, observation: Array) -> tuple[list[str], Array, bool]:
+        """Of every action or, with the `ranked` head, of the best for each count in use."""
+        outputs = self.network(self._tensor(observation[None]))[0].numpy(force=True)
+        actions = self._head.contenders(outputs)
+        return list(map(action_name, actions)), self._head.selector(actions) @ outputs, True
+
+    def _values_again(self, observation: Array, action: Array, greedy: Array) -> Tensor:
+        return self._values(self.network(self._tensor(observation)), action, greedy)
+
+    def _values(self, outputs: Tensor, action: Array, greedy: Array) -> Tensor:
+        """[B, values]: Q of the action, then of the greedy one and of every action, if wanted."""
+        actions = np.stack([action, greedy] if self._wanted.greedy else [action], axis=1)
+        chosen = (self._tensor(self._head.selector(actions)) * outputs[:, None]).sum(2)
+        return torch.cat([chosen, outputs @ self._listed.T], dim=1)
+
+    def _descend(self, loss: Tensor) -> float:
+        self.updates += 1
+        rate = self.scenario.train.learning_rate * settling(self.scenario, self.context.tick)
+        return descend(self.optimiser, loss, rate)
+
+    def _tensor(self, values: Array) -> Tensor:
+        return torch.tensor(values, dtype=torch.float32, device=self._device)
 
 
-class Wanted(NamedTuple):
-    """What a learner needs of a report, beyond the value of the action played."""
-
-    observation: bool = False
-    greedy: bool = False  # the greedy action and its value, and the action played
-    actions: Array | None = None  # [A, C]; only with `greedy`
-
-    @property
-    def values(self) -> int:
-        return 1 + self.greedy + (0 if self.actions is None else len(self.actions))
+class VdnUe(Ue):
+    Hub = VdnStation
 
 
-class UeLearner:
-    """A step is `greedy`, then `report`, then `learn`; all three share one forward pass."""
-
-    def __init__(
-        self,
-        features: int,
-        hidden: tuple[int, ...],
-        head: Head,
-        wanted: Wanted,
-        rng: np.random.Generator,
-        device: str = "cpu",
-    ) -> None:
-        self.network = DuelingNetwork(features, hidden, head.outputs, torch.device(device))
-        self.network.initialise(rng)
-        weights = self.network.weights()
-        for name in list(weights)[-2:]:
-            weights[name] *= _OUTPUT_SCALE
-        self.network.load_weights(weights)
-        self.optimiser = Adam(self.network.parameters)
-        self.head, self._wanted = head, wanted
-        listed = np.zeros((0, head.outputs), np.float32)
-        self._listed = listed if wanted.actions is None else head.selector(wanted.actions)
-
-    def greedy(self, observation: Array) -> Array:
-        """[B, D] -> bool [B, C]."""
-        self._observation = observation
-        self._outputs, self._inputs = self.network.forward(observation)
-        self._greedy = self.head.greedy(self._outputs)
-        return self._greedy
-
-    def q_values(self, observation: Array) -> tuple[Array, Array]:
-        """[D] -> the head's contenders [A, C] and their values. Leaves a step in progress alone."""
-        outputs = self.network(observation[None])[0]
-        actions = self.head.contenders(outputs)
-        return actions, self.head.selector(actions) @ outputs
-
-    def report(self, action: Array) -> Report:
-        actions = [action, self._greedy] if self._wanted.greedy else [action]
-        self._selectors = self.head.selector(np.stack(actions, axis=1))  # [B, 1 or 2, outputs]
-        chosen = np.einsum("bko,bo->bk", self._selectors, self._outputs)
-        q = np.concatenate([chosen, self._outputs @ self._listed.T], axis=1)
-        return Report(self._observation, action, self._greedy, q)
-
-    def gradient(self, q_slope: Array) -> torch.Tensor:
-        """The loss's gradient for this network, from its slope [B, K] for the reported values."""
-        chosen, listed = np.split(q_slope, [self._selectors.shape[1]], axis=1)
-        slope = np.einsum("bk,bko->bo", chosen, self._selectors) + listed @ self._listed
-        return self.network.backward(self._inputs, slope)
-
-    def learn(self, q_slope: Array, learning_rate: float) -> None:
-        self.optimiser.step(self.gradient(q_slope), learning_rate)
-
-    def state(self) -> State:
-        return {"weights": self.network.weights(), "optimiser": self.optimiser.state()}
-
-    def restore(self, state: State) -> None:
-        self.network.load_weights(state["weights"])
-        self.optimiser.restore(state["optimiser"])
+class QmixUe(Ue):
+    Hub = QmixStation
 
 
-def independent_slope(report: Report, reward: Array) -> tuple[float, Array]:
-    """Independent Q-learning's squared error against `reward` [B], and its slope [B, 1]."""
-    error = report.q - reward[:, None]
-    return float(np.square(error).mean()), 2 * error / len(error)
+class QtranUe(Ue):
+    Hub = QtranStation
+
+
+class QtranAltUe(Ue):
+    Hub = QtranAltStation
+
+
+AGENTS: dict[str, type[Agent]] = {
+    "iql": Ue,
+    "vdn": VdnUe,
+    "qmix": QmixUe,
+    "qtran": QtranUe,
+    "qtran-alt": QtranAltUe,
+}

@@ -3,16 +3,15 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
 from fastapi import HTTPException
 from prometheus_client.core import GaugeMetricFamily, Metric
 
 from fogran.runtime.node import Node, Send
-from fogran.runtime.problem import Agent, Fetch, Fetched
+from fogran.runtime.problem import Fetch, Fetched
+from fogran.runtime.seat import Seat
 
 _LOCK_DEADLINE_S = 10
-Held = TypeVar("Held", bound=Agent)
 
 
 class Hosted:
@@ -32,14 +31,14 @@ class Hosted:
                     send(output)
 
     @contextmanager
-    def agent(self, kind: type[Held]) -> Iterator[Held]:
+    def seat(self) -> Iterator[Seat]:
         """The agent between two frames, to be read and not changed."""
         if not self._lock.acquire(timeout=_LOCK_DEADLINE_S):
             raise HTTPException(503, f"{self.node.name} is stalled")
         try:
-            if not isinstance(self.node.agent, kind):
+            if 0 not in self.node.seats:
                 raise HTTPException(409, f"{self.node.name} has not joined a run yet")
-            yield self.node.agent
+            yield self.node.seats[0]
         finally:
             self._lock.release()
 

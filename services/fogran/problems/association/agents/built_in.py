@@ -1,0 +1,23 @@
+"""The association problem's own values of `train.algorithm`."""
+
+from fogran.arrays import Array
+from fogran.problems.association.agents.dqn import DoubleDQN, IndependentDQN
+from fogran.problems.association.game.view import View
+from fogran.problems.association.policies.planner import planner_votes
+from fogran.runtime.agent import Agent
+
+
+class Planner(Agent):
+    """The hand-written `planner`, run in the FAP. It learns nothing."""
+
+    plays_alone = True
+
+    def act(self, view: View) -> Array:
+        return planner_votes(view)
+
+
+AGENTS: dict[str, type[Agent]] = {
+    "ma-ddqn": DoubleDQN,
+    "iddqn": IndependentDQN,
+    "planner": Planner,
+}

@@ -1,1 +1,0 @@
-"""The base station, which holds the centrally trained networks."""

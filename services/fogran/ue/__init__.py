@@ -1,1 +1,0 @@
-"""A UE that learns which subchannels to send on."""
