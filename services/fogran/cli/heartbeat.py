@@ -39,7 +39,7 @@ def heartbeat(watch: Watcher) -> Iterator[Watcher]:
 def _doing(status: Status | None) -> str:
     if status is None:
         return "starting"
-    doing = "paused" if status.paused else status.state
+    doing: str = "paused" if status.paused else status.state
     if status.state == "training":
         doing += f", tick {status.step:,} of {status.planned_ticks:,}"
     return doing + (f", waiting for {', '.join(status.waiting_for)}" if status.waiting_for else "")
