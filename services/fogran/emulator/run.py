@@ -85,6 +85,7 @@ class Run:
             if not self._records.sealed:
                 self._train()
                 self.controls.pace_hz = self.scenario.runtime.serving_pace_hz
+                self._succession.update()
         if stay and self._records.sealed:
             self.live.state = "serving"
             while not self._stop_asked_s:
