@@ -71,8 +71,9 @@ def _require_updates(schedule: Schedule) -> None:
     playing = (name for name in team.agent_names if name not in schedule.down)
     learners = (name for name in playing if team.classes[team.algorithms[name]].must_update)
     if idle := [name for name in learners if not updates[name]]:
+        steps = schedule.tick * schedule.scenario.train.lanes
         raise FogranError(
-            f"{', '.join(idle)} made no update in {schedule.tick * schedule.scenario.train.lanes:,} steps, and an untrained "
+            f"{', '.join(idle)} made no update in {steps:,} steps, and an untrained "
             "model is not scored; raise train.steps, or shorten the faults in `events`"
         )
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     from fogran.runtime.context import Context, Message
 
-# What a participant is given, before its `__init__` runs, from its context's members of these names.
+# A participant is given these members of its context before its `__init__` runs.
 GIVEN = ("scenario", "settings", "name", "index", "neighbours", "hub", "training")
 
 

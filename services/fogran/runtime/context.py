@@ -105,7 +105,7 @@ class Context:
         return node not in self.down and (node not in self.links or self.links[node].up)
 
     def stream(self, purpose: str, *indices: int) -> np.random.Generator:
-        """A generator from the run's seed. Nodes that give the same arguments get the same draws."""
+        """A generator from the run's seed. Nodes that give the same arguments draw alike."""
         if self.training:
             return stream(self.scenario.seed, purpose, *indices)
         return stream(self.scenario.evaluation.seed, f"scoring/{purpose}", *indices)

@@ -41,7 +41,7 @@ def recall(agent: Participant, saved: State) -> None:
 
 
 def _homes(agent: Participant) -> list[str]:
-    """The modules of the agent's classes. They are saved by position, as a plug-in's name varies."""
+    """The modules of the agent's classes. They are saved by position, as names vary."""
     modules = dict.fromkeys(each.__module__ for each in type(agent).__mro__)
     return [name for name in modules if name in sys.modules and name not in ("builtins", "abc")]
 

@@ -78,7 +78,7 @@ class Scorer(ABC):
     def policies(
         self, policies: Mapping[str, Any], conditions: "Conditions", full: bool = False
     ) -> dict[str, Played]:
-        """Play policies, each a name or a user's function, on the network as `conditions` have it."""
+        """Play policies, each a name or a user's function, under these conditions."""
 
     def remarks(self, played: Played) -> tuple[dict[str, Any], list[str]]:
         """The problem's own keys in `fogran eval --json`, and notes on this result."""

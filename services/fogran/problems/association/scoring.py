@@ -80,7 +80,7 @@ class SnapshotScorer(Scorer):
         about = {"faps": network.faps, "ues": network.ues, "feasible_share": float(feasible.mean())}
         note = (
             f"{np.count_nonzero(~feasible)} of {len(feasible)} associations break a limit, and "
-            "their UEs are still counted: these figures cannot be compared with a feasible policy's."
+            "their UEs are still counted: these figures cannot be set beside a feasible policy's."
         )
         return about, [] if feasible.all() else [note]
 

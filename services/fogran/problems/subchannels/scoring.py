@@ -91,7 +91,7 @@ class PlacementScorer(Scorer):
         return Played(joined(measured), joined(arrays))
 
     def _blocks(self, index: int) -> Iterator[Steps]:
-        """Placements that training never draws. A smaller count gives the first of the same ones."""
+        """Placements that training never draws. A smaller count gives the start of a larger."""
         for block, first in enumerate(range(0, self._count, _BLOCK)):
             rng = stream(self.scenario.evaluation.seed, self._use, index, block)
             drawn = (place(self.scenario, rng, _BLOCK) for _ in range(_LEAD_IN_STEPS + 1))

@@ -15,7 +15,8 @@ FeatureGroup = Literal["margins", "outlook", "trial", "plan"]
 class Training(CommonTraining):
     algorithm: Algorithm = Field(
         "ma-ddqn",
-        description="`ma-ddqn`, `iddqn`, `planner`, `external` or a plug-in; or a list, with one for each FAP.",
+        description="`ma-ddqn`, `iddqn`, `planner`, `external` or a plug-in; "
+        "or a list, with one for each FAP.",
     )
     network: str = Field("mlp", description="The Q-network: `mlp` or a plug-in.")
     steps: int = Field(256_000, ge=1, le=10**12, description="Training steps, summed over lanes.")
