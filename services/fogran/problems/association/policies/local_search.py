@@ -24,7 +24,7 @@ from fogran.problems.association.snapshots.batch import Snapshots
 
 MOVES_PER_UE = 1000  # for each UE that the antennas could serve
 MAX_MOVES = 200_000
-CHUNK = 1000  # moves between returns to Python, where Ctrl-C is heard
+CHUNK = 1000  # moves between returns to Python, where Ctrl-C is noticed
 HOT, COLD = 0.25, 0.06  # temperatures, in UEs
 WATTS_PER_UE = 100  # power past the limit that costs as much as one UE
 CURRENT, SPARE = np.int64(0), np.int64(1)  # lanes; plain ints would compile a kernel for each

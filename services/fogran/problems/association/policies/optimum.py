@@ -49,7 +49,7 @@ MAX_TABLE_VALUES = 2 * 10**7  # FAPs × sets × UEs
 MAX_BRANCHES = 2 * 10**9  # choices of a set at every FAP but the last
 MAX_COHERENT_ASSOCIATIONS = 10**6  # the SINR bounds do not hold, so all may have to be judged
 # Work is counted in operations on a word, so that a refusal does not depend on the machine.
-WORK_PER_CALL = 2 * 10**8  # between returns to Python, where Ctrl-C is heard
+WORK_PER_CALL = 2 * 10**8  # between returns to Python, where Ctrl-C is noticed
 MAX_CALLS = 500
 HEAD_START_MOVES = 500
 INSTEAD = "`local-search` gives a lower bound instead"
