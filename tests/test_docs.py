@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from docs.generate_settings import PAGE, page
 
-from fogran.emulator.run import problem_of
+from fogran.runtime.problem import team_of
 from fogran.scenario.load import load
 
 ROOT = Path(__file__).parents[1]
@@ -32,4 +32,4 @@ def test_links_lead_somewhere(path):
 def test_the_scenarios_on_a_page_can_start(name, tmp_path):
     (text,) = re.findall(r"(?s)```toml\n(.*?)```", (ROOT / "docs" / name).read_text("utf-8"))
     (tmp_path / "example.toml").write_text(text)
-    assert problem_of(load(tmp_path / "example.toml")).links
+    assert team_of(load(tmp_path / "example.toml")).links

@@ -1,26 +1,34 @@
 """The learners, held to known answers."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 
 from fogran.errors import InputError
-from fogran.learning.losses import double_dqn_target, squared_loss
-from fogran.learning.networks import ADVANTAGE_RIDGE, FITTED_UNITS, VALUE_RIDGE, DuelingNetwork
-from fogran.learning.optimiser import Adam
+from fogran.learning.losses import double_dqn_target
+from fogran.learning.networks import (
+    ADVANTAGE_RIDGE,
+    FITTED_UNITS,
+    VALUE_RIDGE,
+    DuelingNetwork,
+    initialise,
+)
 from fogran.learning.replay import MOST_PER_STEP, Replay
-from fogran.problems.association.agents.dqn import DoubleDQN
+from fogran.problems.association.agents.dqn import DoubleDQN, mlp
 from fogran.problems.association.agents.learner import Batch
 from fogran.problems.association.settings.training import Training
+from fogran.runtime.memory import capture, recall
+from fogran.storage.state import pack_state, unpack_state
 from fogran.streams import stream
 
 
-def learner(inputs=3, seed=0, **settings):
+def learner(inputs=3, seed=0, kind=DoubleDQN, **settings):
     small = {"lanes": 1, "update_steps": 1, "hidden": (16, 16), "batch": 32, "weight_decay": 0}
-    train = Training(**small | settings)
-    return DoubleDQN(train, inputs, stream(seed, "learner"), stream(seed, "weights"))
+    train, init_rng = Training(network="mlp", **small | settings), stream(seed, "weights")
+    return kind(train, inputs, stream(seed, "learner"), init_rng, mlp(train, inputs, init_rng))
 
 
 def tuples(rng, count, one_step=False):
@@ -31,16 +39,15 @@ def tuples(rng, count, one_step=False):
     return Batch(observation, action, reward, *rest)
 
 
-def network_on(library, hidden, actions, monkeypatch):
-    for module in ("networks", "devices"):
-        monkeypatch.setattr(f"fogran.learning.{module}.library_of", lambda device: library)
-    network = DuelingNetwork(3, hidden, actions, torch.device("cpu"))
-    network.initialise(np.random.default_rng(0))
+def dueling(hidden, actions):
+    network = DuelingNetwork(3, hidden, actions)
+    initialise(network, np.random.default_rng(0))
     return network
 
 
 def autograd_error(network, batch, action):
-    leaves = [torch.tensor(array, requires_grad=True) for array in network.weights().values()]
+    """Q(observation, action) − reward, written out, and the tensors that it depends on."""
+    leaves = [each.detach().clone().requires_grad_() for each in network.parameters()]
     values = torch.tensor(batch.observation)
     for layer in range(len(leaves) // 2):
         values = (values.relu() if layer else values) @ leaves[2 * layer].T + leaves[2 * layer + 1]
@@ -48,30 +55,28 @@ def autograd_error(network, batch, action):
     return q[range(len(q)), action] - torch.tensor(batch.reward), leaves
 
 
-@pytest.mark.parametrize(("hidden", "actions"), [((), 2), ((7, 5, 6), 4), ((7, 2000, 1500), 2)])
-@pytest.mark.parametrize("library", [np, torch])  # torch's is the path that a GPU takes
-def test_the_backward_pass_agrees_with_autograd(hidden, actions, library, monkeypatch):
-    network, rng = network_on(library, hidden, actions, monkeypatch), np.random.default_rng(1)
-    batch, action = tuples(rng, 40), rng.integers(0, actions, 40)
-    network.gradient.fill_(1)  # an earlier batch's, which idle units must not keep
-    q, inputs = network.forward(batch.observation)
-    loss, slope = squared_loss(q, action, batch.reward)
-    gradient = network.backward(inputs, slope)
-
-    error, leaves = autograd_error(network, batch, action)
-    expected = error.square().mean()
-    expected.backward()
-    assert loss == pytest.approx(expected.item())
-    torch.testing.assert_close(gradient, torch.cat([leaf.grad.flatten() for leaf in leaves]))
+def test_updates_follow_adamw_on_the_mean_squared_error():
+    agent, rng = learner(weight_decay=0.2), np.random.default_rng(0)
+    mean = square = 0
+    for step in range(1, 5):
+        batch = tuples(rng, 40)
+        error, leaves = autograd_error(agent.online, batch, batch.action.astype(int))
+        error.square().mean().backward()
+        before = torch.cat([leaf.detach().flatten() for leaf in leaves])
+        gradient = torch.cat([leaf.grad.flatten() for leaf in leaves])
+        mean, square = 0.9 * mean + 0.1 * gradient, 0.999 * square + 0.001 * gradient**2
+        move = mean / (1 - 0.9**step) / ((square / (1 - 0.999**step)).sqrt() + 1e-8)
+        assert agent.update(batch, 0.1) == pytest.approx(error.square().mean().item(), rel=1e-5)
+        after = torch.cat([each.detach().flatten() for each in agent.online.parameters()])
+        torch.testing.assert_close(after, before - 0.1 * (move + 0.2 * before), atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize(("hidden", "actions"), [((), 2), ((7, 5), 4), ((FITTED_UNITS + 9,), 2)])
-@pytest.mark.parametrize("library", [np, torch])
-def test_a_fitted_last_layer_minimises_the_ridge_loss(hidden, actions, library, monkeypatch):
-    network, rng = network_on(library, hidden, actions, monkeypatch), np.random.default_rng(1)
+def test_a_fitted_last_layer_minimises_the_ridge_loss(hidden, actions):
+    network, rng = dueling(hidden, actions), np.random.default_rng(1)
     batch, action = tuples(rng, 40), rng.integers(0, actions, 40)
-    before = list(network.weights().values())
-    network.fit_last_layer(batch.observation, action, batch.reward)
+    before = [each.tolist() for each in network.parameters()]
+    network.fit_last_layer(*map(torch.tensor, (batch.observation, action, batch.reward)))
 
     error, leaves = autograd_error(network, batch, action)
     ridge = torch.tensor([VALUE_RIDGE] + [ADVANTAGE_RIDGE] * actions)
@@ -79,37 +84,16 @@ def test_a_fitted_last_layer_minimises_the_ridge_loss(hidden, actions, library, 
     (error.square().sum() + ridge @ (weight.square().sum(dim=1) + bias.square())).backward()
     assert weight.grad[:, :FITTED_UNITS].abs().max() < 1e-4 and bias.grad.abs().max() < 1e-4
     assert not weight[:, FITTED_UNITS:].any()
-    np.testing.assert_equal(list(network.weights().values())[:-2], before[:-2])
+    assert [each.tolist() for each in network.parameters()][:-2] == before[:-2]
 
 
-def test_a_fit_copes_with_huge_features(monkeypatch):
-    network, batch = network_on(np, (), 2, monkeypatch), tuples(np.random.default_rng(0), 40)
-    observation = 1e12 * batch.observation
+def test_a_fit_copes_with_huge_features():
+    network, batch = dueling((), 2), tuples(np.random.default_rng(0), 40)
+    observation = torch.tensor(1e12 * batch.observation)
     target = batch.observation[:, 1] * (1 + batch.action)
-    network.fit_last_layer(observation, batch.action, target)
-    np.testing.assert_allclose(network(observation)[range(40), batch.action], target, atol=1e-4)
-
-
-def test_adam_agrees_with_its_formula():
-    rng = np.random.default_rng(0)
-    expected, mean, square = rng.normal(size=50), 0, 0
-    parameters = torch.tensor(expected, dtype=torch.float32)
-    adam = Adam(parameters)
-    for step in range(1, 8):
-        gradient = rng.normal(size=50)
-        adam.step(torch.tensor(gradient, dtype=torch.float32), 0.1, weight_decay=0.2)
-        mean, square = 0.9 * mean + 0.1 * gradient, 0.999 * square + 0.001 * gradient**2
-        move = mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.999**step)) + 1e-8)
-        expected = expected - 0.1 * (move + 0.2 * expected)
-    np.testing.assert_allclose(parameters, expected, atol=1e-5)
-
-
-def test_adam_keeps_no_subnormal_mean_for_an_idle_parameter():
-    adam = Adam(torch.zeros(2))
-    adam.step(torch.ones(2), 0.1)
-    for _ in range(1000):
-        adam.step(torch.tensor([0, 1e-15]), 0.1)
-    assert adam.state()["mean"].tolist() == [0, pytest.approx(1e-15, rel=1e-4, abs=0)]
+    network.fit_last_layer(observation, torch.tensor(batch.action), torch.tensor(target))
+    q = network(observation).detach().numpy()
+    np.testing.assert_allclose(q[range(40), batch.action], target, atol=1e-4)
 
 
 def test_the_double_dqn_target_agrees_with_a_plain_loop():
@@ -223,27 +207,15 @@ def test_a_restored_learner_continues_bit_for_bit(returns):
             batch = tuples(np.random.default_rng(step), 4, returns == "one-step")
             agent.remember(batch, step % 3, own=step % 3 == 0)
             trace.append((agent.act(batch.observation, step).tolist(), agent.learn(step)))
-        return trace, agent.online.parameters.tolist(), agent.replay_summary(5)
+        return trace, [each.tolist() for each in agent.weights().values()], agent.replay_summary(5)
 
     first, second = learner(**settings), learner(seed=1, **settings)
     advance(first, range(40))
-    second.restore(first.state())
+    first._context = SimpleNamespace()
+    recall(second, unpack_state(pack_state(capture(first))))
     first.replay_summary(3)  # looking must change nothing
     first.surprise(tuples(np.random.default_rng(0), 4, returns == "one-step"))
     assert advance(first, range(40, 80)) == advance(second, range(40, 80))
-
-
-@pytest.mark.parametrize("slots", [5, 2**17])
-def test_remembered_target_values_are_those_of_the_target_network(slots, monkeypatch):
-    monkeypatch.setattr("fogran.learning.memo.MOST_SLOTS", slots)
-    agent = learner(returns="one-step", replay_steps=30, target_steps=7, learning_rate=0.05)
-    rng = np.random.default_rng(0)
-    for step in range(1, 60):
-        agent.remember(tuples(rng, 4, one_step=True), 0, own=True)
-        agent.learn(step)
-        drawn = agent.replay.sample(40, rng)
-        afresh = agent.targets(replace(drawn, number=None))
-        np.testing.assert_allclose(agent.targets(drawn), afresh, rtol=1e-5, atol=1e-6)
 
 
 def test_a_subclass_keeps_its_own_mask_and_its_own_target_network():
@@ -251,9 +223,9 @@ def test_a_subclass_keeps_its_own_mask_and_its_own_target_network():
         def has_choice(self, observation):
             return observation[:, 1] > 0
 
-    train = learner(returns="one-step", shortlist=False, replay_steps=30).train
-    agent, rng = Mine(train, 3, stream(0, "learner"), stream(0, "weights")), stream(0, "test")
-    agent.online.parameters[-1] = 100  # yes is by far the better action
+    agent = learner(kind=Mine, returns="one-step", shortlist=False, replay_steps=30)
+    rng = stream(0, "test")
+    agent.online.layer2.bias.data[-1] = 100  # yes is by far the better action
     batch = tuples(rng, 30, one_step=True)
     allowed = batch.observation[:, 1] > 0
     assert (agent.greedy_votes(batch.observation, rng) == allowed).all()
@@ -262,7 +234,7 @@ def test_a_subclass_keeps_its_own_mask_and_its_own_target_network():
     agent.remember(batch, 0, own=True)
     drawn = agent.replay.sample(40, rng)
     before = agent.targets(drawn)
-    agent.target.parameters[-3] += 1  # the value's bias
+    agent.target.layer2.bias.data[0] += 1  # the value's bias
     np.testing.assert_allclose(agent.targets(drawn), before + ~drawn.done, atol=1e-5)
 
 
