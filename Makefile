@@ -26,8 +26,7 @@ test: setup
 setup: .venv/ready
 
 .venv/ready: pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
-		"fogran needs Python 3.11 or later: name one, as in make PYTHON=python3.12")'
+	@$(PYTHON) deploy/check_platform.py
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 ifeq ($(TORCH),cpu)
 	$(INSTALL) --no-deps --retries 1 --timeout 20 --index-url $(TORCH_INDEX) torch 2>.venv/torch.log \

@@ -29,6 +29,8 @@ from fogran.experiments.run import run
 from fogran.scenario.load import load
 from fogran.storage.folder import RunFolder
 from fogran.testbed.docker import LABEL
+from fogran.testbed.export import write_files
+from fogran.testbed.image import DOCKERFILE, write_context
 
 STAND_IN = ROOT / "tests/stand-in"
 ONE_FAP = SMALL | {"network.faps": 1}
@@ -216,6 +218,36 @@ def test_keys_secure_a_run_across_container_networks(engine, environment, tmp_pa
     plain = run(load("default", settings), tmp_path / "plain", plugins=[plugin]).summary
     assert summary["digest"] == plain["digest"]
     assert summary["exchange"]["wire_bytes"] > plain["exchange"]["wire_bytes"]  # CURVE's framing
+
+
+def test_a_private_checkout_gives_a_readable_image_and_an_edit_keeps_the_kernels(
+    engine, environment, tmp_path
+):
+    def build():
+        names = "BASE_IMAGE", "TORCH_INDEX"
+        arguments = [f"--build-arg={name}={environment[f'FOGRAN_{name}']}" for name in names]
+        command = "docker", "build", "--quiet", *arguments, "--file", DOCKERFILE, "."
+        return call(*command, cwd=tmp_path, env=environment).strip()
+
+    def kernel_layer(image):
+        history = engine.api.history(image)
+        return next(step["Id"] for step in history if "problems.warm" in step["CreatedBy"])
+
+    write_context(tmp_path)
+    ordinary = build()
+    with open(tmp_path / "services/fogran/cli/doctor.py", "a") as file:
+        file.write("# An edit.\n")
+    write_files(tmp_path / "files", load("nyc"), [])
+    for path in tmp_path.rglob("*"):
+        path.chmod(path.stat().st_mode & ~0o027)
+    private = build()
+    try:
+        for scenario in ("nyc", "/opt/fogran/files/scenario.toml"):
+            command = "eval", "random", "--scenario", scenario, "--snapshots", "2"
+            call("docker", "run", "--rm", "--network", "none", private, *command)
+        assert kernel_layer(private) == kernel_layer(ordinary)
+    finally:
+        engine.images.remove(private)
 
 
 def test_the_subchannel_compose_file_names_its_nodes(environment):
