@@ -4,7 +4,8 @@ ARG BASE_IMAGE=python:3.11-slim
 # leave the large layers below in the cache.
 FROM ${BASE_IMAGE} AS requirements
 COPY pyproject.toml constraints.txt /
-RUN grep '^torch==' /constraints.txt >/torch.txt \
+RUN chmod 644 /constraints.txt \
+    && grep '^torch==' /constraints.txt >/torch.txt \
     && python -c "import tomllib; toml = tomllib.load(open('/pyproject.toml', 'rb')); \
 print(*toml['project']['dependencies'], *toml['build-system']['requires'], sep='\n')" \
     >/requirements.txt

@@ -1,15 +1,19 @@
-"""What `make` says before it installs anything."""
+"""Other Pythons and systems than the one that runs the tests."""
 
+import os
 import re
 import runpy
 import shutil
+import socket
 import subprocess
 import sys
+from contextlib import closing
 from importlib.metadata import metadata
 
 import pytest
 
 from deploy.support import ROOT, need
+from fogran.wire.sockets import Sockets
 
 
 @pytest.mark.parametrize(
@@ -51,3 +55,12 @@ def test_the_newest_python_is_that_of_the_pinned_torch():
     named = re.findall(r"Python :: 3\.(\d+)", "\n".join(metadata("torch").get_all("Classifier")))
     limits = runpy.run_path(ROOT / "deploy/check_platform.py")
     assert limits["NEWEST_PYTHON"] == (3, max(map(int, named)))
+
+
+def test_a_router_serves_where_sockets_are_no_files(monkeypatch):
+    monkeypatch.delattr(os, "dup")  # which on Windows refuses a socket
+    with closing(Sockets(None)) as sockets, socket.create_server(("127.0.0.1", 0)) as listener:
+        router = sockets.router(listener, 100)
+        dealer = sockets.dealer(*listener.getsockname(), b"fap-0", immediate=False)
+        dealer.send(b"hello")
+        assert router.poll(30_000) and router.recv_multipart() == [b"fap-0", b"hello"]
