@@ -171,7 +171,7 @@ def plain_sets(view, lane, association):
 def test_every_feature_of_every_set_matches_a_plain_loop(settings):
     episode, checked, swaps = episode_of(5, **settings), 0, 0  # 11 UEs: every rival has a slot
     for view, lanes in decisions(episode):
-        sets = sets_of(measure(view, lanes), 4)
+        sets = sets_of(measure(view, lanes))
         for index, lane in enumerate(lanes):
             signal_w = {}
             for peer in episode.views():
@@ -190,7 +190,7 @@ def test_room_and_slack_foretell_what_admission_refuses():
     slack, room, told = OF_SET.index("measured_slack_1"), OF_SET.index("room_1"), []
     for view, _ in decisions(episode_of(32, network={"ues": 11}, radio=NOISY)):
         lanes = np.flatnonzero((view.loads > 0).all(axis=1) & (view.margin > 0.1))
-        sets = sets_of(measure(view, lanes), 4)
+        sets = sets_of(measure(view, lanes))
         for index, lane in enumerate(lanes):
             alone = sets.features[sets.side == 2 * index + 1][0]
             told.append((min(alone[slack], alone[room]) > 0, view.trial.feasible[lane]))
@@ -215,7 +215,7 @@ def test_any_network_gives_rows_within_one_and_finite_values(settings):
     channel[0] = channel[1:8, 0, ::2] = 0
     channel[8] = channel[8, :, :1]
     episode = Episode(episode.scenario, replace(episode.snapshots, channel=channel), backhaul)
-    network, rng = SetNetwork(channel.shape[3], [4]), np.random.default_rng(0)
+    network, rng = SetNetwork([4]), np.random.default_rng(0)
     while not episode.done:
         if episode.t == 12:
             episode.set_backhaul(Backhaul(backhaul.faps, backhaul.links, frozenset({1})))
@@ -233,14 +233,14 @@ def test_any_network_gives_rows_within_one_and_finite_values(settings):
 
 def test_rows_that_no_view_could_give_are_safe():
     rows = np.random.default_rng(0).choice([-9, -1, -0.3, 0, 0.7, 1], (300, at.row_length(3)))
-    network = SetNetwork(3, [4])
+    network = SetNetwork([4])
     assert network(torch.from_numpy(rows).float()).isfinite().all()
     assert network(torch.zeros(0, at.row_length(3))).shape == (0, 2)
 
 
 def test_a_vote_is_worth_the_soft_maximum_of_its_sets():
-    rows, network = some_rows(), SetNetwork(4, [8])
-    sets, q = sets_of(rows, 4), network(torch.from_numpy(rows))
+    rows, network = some_rows(), SetNetwork([8])
+    sets, q = sets_of(rows), network(torch.from_numpy(rows))
     scores = network.score(torch.from_numpy(sets.features))[:, 0] / SOFTNESS
     best = torch.stack([scores[sets.side == side].logsumexp(0) for side in range(2 * len(rows))])
     torch.testing.assert_close(q.diff()[:, 0], SOFTNESS * best.view(-1, 2).diff()[:, 0])
@@ -248,7 +248,7 @@ def test_a_vote_is_worth_the_soft_maximum_of_its_sets():
 
 def test_a_message_carries_each_ue_once():
     rows = some_rows(lanes=4)
-    arrays = at.pack(rows, 4)
+    arrays = at.pack(rows)
     assert (at.unpack(arrays, 4) == rows).all()
     assert len(arrays["ues"]) <= 4 * 3 * 20 < len(arrays["passing"]) / 2
     assert len(at.column_names(4)) == rows.shape[1]
@@ -256,7 +256,7 @@ def test_a_message_carries_each_ue_once():
 
 @pytest.mark.parametrize("name", ["fog", "filled", "back", "passing", "ues"])
 def test_a_damaged_message_is_refused(name):
-    arrays = at.pack(some_rows(), 4)
+    arrays = at.pack(some_rows())
     for damaged in (arrays | {name: arrays[name][:-2]}, arrays | {name: arrays[name][:1]}):
         with pytest.raises(ValueError, match="not rows of measurements"):
             at.unpack(damaged, 4)

@@ -63,11 +63,25 @@ def initialise(module: nn.Module, rng: np.random.Generator) -> None:
                 tensor.copy_(torch.from_numpy(rng.uniform(-bound, bound, tensor.shape)))
 
 
-def descend(optimiser: torch.optim.Optimizer, loss: Tensor, learning_rate: float) -> float:
-    """One step down the loss, whose value it gives."""
+@torch.no_grad()
+def follow(average: nn.Module, latest: nn.Module, weight: float) -> None:
+    """Move a running average of a module's parameters that share of the way to the latest."""
+    for mean, parameter in zip(average.parameters(), latest.parameters(), strict=True):
+        mean.lerp_(parameter, weight)
+    for kept, buffer in zip(average.buffers(), latest.buffers(), strict=True):
+        kept.copy_(buffer)
+
+
+def descend(
+    optimiser: torch.optim.Optimizer, loss: Tensor, learning_rate: float, largest_norm: float = 0
+) -> float:
+    """One step down the loss, whose value it gives. A `largest_norm` bounds the gradient."""
     for group in optimiser.param_groups:
         group["lr"] = learning_rate
     optimiser.zero_grad()
     loss.backward()
+    if largest_norm:
+        parameters = [each for group in optimiser.param_groups for each in group["params"]]
+        nn.utils.clip_grad_norm_(parameters, largest_norm, foreach=True)
     optimiser.step()
     return loss.item()

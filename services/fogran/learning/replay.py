@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -40,12 +41,12 @@ class Replay:
         return self._end - self._first
 
     def add(self, batch: Batch, source: int, own: bool) -> None:
-        count = len(batch)
-        if not count:
+        if not (steps := len(batch)):
             return
+        count = len(batch := self._kept(batch))
         if own:
             self._marks.append((self.own_tuples, self._end))
-            self.own_tuples += count
+            self.own_tuples += steps
             self._newest_own = self._end + count - 1
             while len(self._marks) > 1 and self._marks[0][0] < self.own_tuples - self._steps:
                 self._marks.popleft()
@@ -119,6 +120,9 @@ class Replay:
         self._rebuild(state["rows"], len(self))
         self._pool = None
 
+    def _kept(self, batch: Batch) -> Batch:
+        return batch
+
     def _useful_numbers(self) -> Array | None:
         if self._useful and self._pool is None:
             held = np.arange(self._first, self._end)
@@ -129,9 +133,7 @@ class Replay:
         return self._table[np.arange(first, self._end) % max(len(self._table), 1)]
 
     def _rebuild(self, rows: Array, needed: int) -> None:
-        """Grow by whole windows, since each source of tuples needs about one."""
-        length = (needed // self._steps + 1) * self._steps
-        self._table = np.zeros((length, self._table.shape[1]), np.float32)
+        self._table = np.zeros((needed + needed // 2 + 1, self._table.shape[1]), np.float32)
         self._write(self._first, rows)
 
     def _write(self, number: int, rows: Array) -> None:
@@ -145,3 +147,24 @@ class Replay:
         following, done = (rows[:, end + 1 :], rows[:, end] > 0) if self._one_step else (None, None)
         action = rows[:, 1].astype(np.uint8)
         return Batch(rows[:, 3:end], action, rows[:, 2], following, done)
+
+
+class SparseReplay(Replay):
+    """For long observations within ±1, few of them useful. It keeps only those, at half precision,
+    which also halves a checkpoint. The window still counts every step."""
+
+    def __init__(self, steps: int, inputs: int, useful: Callable[[Array], Array]) -> None:
+        super().__init__(steps, inputs, False, useful)
+
+    def state(self) -> State:
+        state = super().state()
+        head, observations = np.hsplit(state["rows"], [3])
+        return state | {"rows": head.copy(), "observations": observations.astype(np.float16)}
+
+    def restore(self, state: State) -> None:
+        super().restore(state | {"rows": np.hstack([state["rows"], state["observations"]])})
+
+    def _kept(self, batch: Batch) -> Batch:
+        useful = self.usable(batch.observation)
+        batch = batch[useful if useful.any() else slice(-1, None)]  # an update needs something
+        return replace(batch, observation=batch.observation.clip(-1, 1).astype(np.float16))

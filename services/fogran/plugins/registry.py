@@ -27,7 +27,7 @@ _HOMES = {
     "observation": [f"{_ASSOCIATION}.features.paper", f"{_ASSOCIATION}.features.extended"],
     "cache": ["fogran.model.caches"],
     "strategy": ["fogran.learning.sharing"],
-    "network": [f"{_ASSOCIATION}.agents.dqn"],
+    "network": [f"{_ASSOCIATION}.agents.dqn", f"{_ASSOCIATION}.agents.set_network"],
 }
 # Policies, agents and learners name the rows of one table, as do these.
 _ROWS = ("policy", "agent", "learner")

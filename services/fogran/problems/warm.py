@@ -3,7 +3,11 @@
 It imports nothing above the model, so the image keeps its compiled kernels through other changes.
 """
 
+import numpy as np
+
 from fogran.model.backhaul import Backhaul
+from fogran.problems.association.features.measurements import measure
+from fogran.problems.association.features.sets import sets_of
 from fogran.problems.association.game.episode import Episode, assess, play
 from fogran.problems.association.policies.baselines import BASELINES
 from fogran.problems.association.policies.local_search import local_search
@@ -29,6 +33,7 @@ def warm() -> None:
             )
             given = scenario, SnapshotSource(scenario).evaluation(2), backhaul
             Episode(*given).observe()
+            sets_of(measure(Episode(*given).views()[0], np.arange(2)))
             for policy in (*BASELINES, "beam-search"):
                 play(*given, policy)
             assess(*given, optimal(*given))

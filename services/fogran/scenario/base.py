@@ -96,6 +96,8 @@ class Scenario(Section):
     )
 
     hub_name: ClassVar[str] = "hub"
+    # Sections whose defaults depend on other settings, and so may change when those do.
+    dependent_sections: ClassVar[tuple[str, ...]] = ()
 
     @property
     def agent_names(self) -> list[str]:

@@ -31,7 +31,11 @@ def scenario_classes() -> dict[str, type[Scenario]]:
 def load(source: Source = "default", settings: Mapping[str, Any] | None = None) -> Scenario:
     """`source` with `settings` such as {"network.faps": 5} laid over it."""
     if isinstance(source, Scenario):
-        return _build(_as_table(source), settings or {})
+        given = {
+            name: getattr(source, name).model_dump(mode="json", exclude_unset=True)
+            for name in source.dependent_sections
+        }
+        return _build(_as_table(source) | given, settings or {})
     table, older = _read(source), {}
     if source not in presets() and (run_format := _run_format(Path(source))):
         older = settings_before(run_format, table.get("problem", "association"))

@@ -4,6 +4,7 @@ from statistics import fmean
 
 from fogran.learning.replay import MOST_PER_STEP
 from fogran.problems.association.agents.trajectory import HORIZON_TICKS
+from fogran.problems.association.features.rows import row_length
 from fogran.problems.association.settings.scenario import AssociationScenario
 from fogran.runtime.footprint import Footprint, network_bytes
 from fogran.scenario.topology import load_topology
@@ -12,6 +13,8 @@ _FEATURES = 32  # `extended` has a few less; a plug-in's number is unknown until
 _EPISODE_TABLES = 24  # float64 [N, J, K], with a step's temporaries
 _VIEW_TABLES = 3
 _FITTED_ROWS = 4096
+_SETS = 32  # of a decision, on average at most
+_KEPT = 1.0  # under `sets`: tuples for each step, over the whole fog
 _SCORES = 100  # policies × measures, for each evaluation snapshot
 
 _WORLD = "episodes (train.lanes × network.faps × network.ues × network.antennas)"
@@ -27,6 +30,7 @@ def footprint(scenario: AssociationScenario) -> Footprint:
     view_bytes = 8 * _VIEW_TABLES * pairs + channel_bytes * network.ues
     weights = network_bytes([_FEATURES, *train.hidden, 1 + train.actions])
     rows = max(train.batch, train.lanes, _FITTED_ROWS if train.fit_steps else 0)
+    rows *= _SETS if train.network == "sets" else 1
     replay, unsent = _tuple_bytes(scenario)
     checked = evaluation.check_snapshots if evaluation.every_steps else 0
     content = scenario.content
@@ -64,4 +68,7 @@ def _tuple_bytes(scenario: AssociationScenario) -> tuple[float, float]:
     sources = min(1 + _peers_tuples_per_step(scenario), MOST_PER_STEP)
     window = min(max(train.replay_steps, at_once), ticks * train.lanes)
     returns = 4 * train.lanes * min(max(HORIZON_TICKS, 4 * scenario.episode_ticks), ticks)
+    if train.network == "sets":
+        row_bytes = 4 * (3 + row_length(scenario.network.most_antennas))
+        sources *= _KEPT / scenario.network.faps if train.shortlist else 1
     return sources * window * row_bytes + returns, (1 + sources) * at_once * row_bytes

@@ -3,6 +3,7 @@
 import copy
 from typing import Any
 
+import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor, nn
@@ -10,15 +11,21 @@ from torch import Tensor, nn
 from fogran.arrays import Array, State, Weights
 from fogran.learning.batch import Batch
 from fogran.learning.devices import prepare_torch
-from fogran.learning.networks import DuelingNetwork, descend, initialise
+from fogran.learning.networks import DuelingNetwork, descend, follow, initialise
+from fogran.learning.replay import SparseReplay
 from fogran.plugins import lookup, register
+from fogran.problems.association.agents.encodings import Measurements, encoding_of
 from fogran.problems.association.agents.learner import BaseLearner
+from fogran.problems.association.agents.set_network import SetNetwork
+from fogran.problems.association.features.rows import antennas_of
 from fogran.problems.association.settings.training import Training
 from fogran.runtime.context import Context
 from fogran.runtime.tensors import layer_widths, load_into, weights_of
 
 FITTED_TUPLES = 4096
 REFIT_GROWTH = 1.1  # in own tuples: so every early episode in many lanes, but few in one lane
+LEAST_KEPT = 0.01  # of the decisions whose other vote had no chance
+LARGEST_NORM = 1.0  # of a gradient of the `sets` network
 
 
 @register("network", "mlp")
@@ -42,10 +49,21 @@ class DoubleDQN(BaseLearner):
             self.online.parameters(), weight_decay=train.weight_decay, fused=True
         )
         self.fitted_at = 0  # own tuples at the latest fit
+        self.averaged = copy.deepcopy(self.online) if train.average_share else self.online
+        self._sets = isinstance(network, SetNetwork)
+        if self._sets:
+            self.encoding = Measurements(antennas_of(inputs), train.shortlist)
+            self.replay = SparseReplay(train.replay_steps, inputs, self.has_choice)
+            self._shortlist = True  # also without one, a tuple that is not kept is masked
+
+    @classmethod
+    def reads_sets(cls, scenario: Any) -> bool:
+        return bool(scenario.train.network == "sets")
 
     @classmethod
     def init_arguments(cls, context: Context) -> tuple[Any, ...]:
-        train, inputs, rng, init_rng = super().init_arguments(context)
+        train, _, rng, init_rng = super().init_arguments(context)
+        inputs = len(encoding_of(context.scenario).names)
         return (
             train,
             inputs,
@@ -66,7 +84,29 @@ class DoubleDQN(BaseLearner):
         target, action = self._tensor(self.targets(batch)), self._tensor(batch.action, torch.int64)
         q = self.online.train()(self._tensor(batch.observation)).gather(1, action[:, None])[:, 0]
         self.online.eval()
-        return descend(self.optimiser, nn.functional.mse_loss(q, target), learning_rate)
+        loss = nn.functional.mse_loss(q, target)
+        value = descend(self.optimiser, loss, learning_rate, LARGEST_NORM * self._sets)
+        if self.averaged is not self.online:
+            follow(self.averaged, self.online, 1 / (1 + self.train.average_share * self.updates))
+        return value
+
+    def explore(self, observation: Array, step: int) -> tuple[Array, Array]:
+        """With `sets`, the likelier vote is kept only as often as the other is made.
+
+        Then yes and no are equally common in every state, so an error in a state's value cannot
+        pass for a difference between them, and updates go to the decisions that are still close.
+        """
+        if not self._sets:
+            return super().explore(observation, step)
+        gap = np.diff(self._q_of_choices(observation))[:, 0].astype(float)
+        temperature, epsilon = self._falling(self.train.temperature, step), self.exploration(step)
+        lean = np.tanh(gap / (2 * temperature)) if temperature else np.sign(gap)
+        yes_chance = (1 + (1 - epsilon) * lean) / 2
+        vote_draw, keep_draw = self.rng.random((2, len(gap)))
+        yes = (vote_draw < yes_chance) & self.has_choice(observation)
+        chance = np.where(yes, yes_chance, 1 - yes_chance)
+        kept = keep_draw * chance < np.maximum(1 - chance, LEAST_KEPT)
+        return yes.astype(np.uint8), observation * kept[:, None]
 
     def learn(self, step: int) -> float | None:
         loss = super().learn(step)
@@ -77,9 +117,16 @@ class DoubleDQN(BaseLearner):
         return loss
 
     def weights(self) -> Weights:
-        return weights_of(self.online)
+        return weights_of(self.averaged)
 
     def load_weights(self, weights: Weights) -> None:
+        load_into(self.online, weights)
+        load_into(self.averaged, weights)
+
+    def trained_weights(self) -> Weights:
+        return weights_of(self.online)
+
+    def load_trained_weights(self, weights: Weights) -> None:
         load_into(self.online, weights)
 
     def state(self) -> State:
@@ -89,7 +136,8 @@ class DoubleDQN(BaseLearner):
         pass
 
     def describe(self) -> dict[str, Any]:
-        return super().describe() | {"layers": layer_widths(self.online)}
+        main = self.online.score if isinstance(self.online, SetNetwork) else self.online
+        return super().describe() | {"layers": layer_widths(main)}
 
     def _fit_if_due(self, network: DuelingNetwork, step: int) -> None:
         """Early on, least squares takes far more from a few episodes than gradient steps do."""

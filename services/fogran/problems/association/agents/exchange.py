@@ -43,7 +43,7 @@ class Exchanger:
         strategy = self._current_strategy()
         due = (self._context.tick + 1) % strategy.settings.weights_ticks == 0
         if due and strategy.sends_weights and self._learner.shares:
-            weights = self._learner.weights().items()
+            weights = self._learner.trained_weights().items()
             # As vectors: a scale for each column of each matrix would cost more than it gains.
             flat = {name: values.ravel() for name, values in weights}
             self._context.send(self._twins, WEIGHTS, flat, strategy.settings.codec)
@@ -55,7 +55,7 @@ class Exchanger:
             self._models.append(
                 {
                     name: message.expect(name, (own.size,), own.dtype).reshape(own.shape)
-                    for name, own in self._learner.weights().items()
+                    for name, own in self._learner.trained_weights().items()
                 }
             )
 
@@ -63,9 +63,9 @@ class Exchanger:
         """Average the learner's model with those that came in this turn, all with equal weight."""
         if not self._models:
             return
-        own = self._learner.weights()
+        own = self._learner.trained_weights()
         models, self._models = [own, *self._models], []
-        self._learner.load_weights(
+        self._learner.load_trained_weights(
             {
                 name: np.mean([each[name] for each in models], axis=0).astype(own[name].dtype)
                 for name in own
@@ -105,11 +105,11 @@ class Exchanger:
             context.lanes,
             new.ticks * tick_s,
             surprise=lambda: self._learner.surprise(offered),
-            size_bytes=lambda chosen: context.size_bytes(_arrays(new, usable[chosen]), codec),
+            size_bytes=lambda chosen: context.size_bytes(self._arrays(new, usable[chosen]), codec),
         )
         if len(rows := usable[strategy.choose(offer)]):
             age_ticks = context.tick - new.first_tick - (rows // context.lanes).mean()
-            arrays = _arrays(new, rows)
+            arrays = self._arrays(new, rows)
             context.send(self._learners, EXPERIENCE, arrays, codec, len(rows), age_ticks * tick_s)
 
     def _take_tuples(self, message: Message) -> None:
@@ -118,13 +118,13 @@ class Exchanger:
         first_tick = int(message.expect("tick", (), np.int64))
         sent = message.expect("sent", (None, train.lanes), bool)
         shape = int(sent.sum()), self._learner.inputs
-        observation, following = message.expect("o", shape), None
+        observation, following = self._learner.encoding.unpack(message), None
         action = message.expect("a", shape[:1], np.uint8)
         if one_step and (first_tick + 1) % episode_ticks:
             following = message.expect("o2", shape)
         if not len(action) or len(sent) > (1 if one_step else episode_ticks):
             return message.drop("malformed")
-        if action.max() >= train.actions:
+        if action.max() >= train.actions or len(observation) != len(action):
             return message.drop("malformed")
         if (targets := self.trajectory.targets(first_tick, len(sent))) is None:
             return message.drop("stale")
@@ -132,17 +132,16 @@ class Exchanger:
         source = self._scenario.agent_names.index(message.sender)
         return self._learner.remember(batch, source, own=False)
 
-
-def _arrays(new: NewTuples, rows: Array) -> dict[str, Array]:
-    """Tuples as a message. Rewards are left out, since every FAP gets the same ones."""
-    batch, sent = new.batch[rows], np.zeros(len(new.batch), bool)
-    sent[rows] = True
-    arrays = {
-        "tick": np.array(new.first_tick, np.int64),
-        "sent": sent.reshape(new.ticks, -1),  # [ticks, lanes]
-        "o": batch.observation,
-        "a": batch.action,
-    }
-    if batch.next_observation is not None and batch.done is not None and not batch.done.any():
-        arrays["o2"] = batch.next_observation
-    return arrays
+    def _arrays(self, new: NewTuples, rows: Array) -> dict[str, Array]:
+        """Tuples as a message. Rewards are left out, since every FAP gets the same ones."""
+        batch, sent = new.batch[rows], np.zeros(len(new.batch), bool)
+        sent[rows] = True
+        arrays = {
+            "tick": np.array(new.first_tick, np.int64),
+            "sent": sent.reshape(new.ticks, -1),  # [ticks, lanes]
+            **self._learner.encoding.pack(batch.observation),
+            "a": batch.action,
+        }
+        if batch.next_observation is not None and batch.done is not None and not batch.done.any():
+            arrays["o2"] = batch.next_observation
+        return arrays

@@ -7,11 +7,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.random import Generator
 
-from fogran.arrays import Array, State
+from fogran.arrays import Array, State, Weights
 from fogran.learning.batch import Batch
 from fogran.learning.losses import double_dqn_target, td_error
 from fogran.learning.replay import Replay
 from fogran.plugins import lookup
+from fogran.problems.association.agents.encodings import Encoding, Features
 from fogran.problems.association.agents.exchange import Exchanger
 from fogran.problems.association.game.view import View
 from fogran.problems.association.settings.training import Training
@@ -41,7 +42,8 @@ class BaseLearner(Agent, ABC):
 
     def __init__(self, train: Training, inputs: int, rng: Generator, init_rng: Generator) -> None:
         self.train, self.inputs, self.rng, self.updates = train, inputs, rng, 0
-        self._shortlist = train.shortlist and train.observation == "extended"
+        self.encoding: Encoding = (features := Features(train))
+        self._shortlist = features.masks
         one_step = train.returns == "one-step"  # then a forced step still passes value along
         useful = self.has_choice if self._shortlist and not one_step else None
         self.replay = Replay(train.replay_steps, inputs, one_step, useful)
@@ -53,6 +55,11 @@ class BaseLearner(Agent, ABC):
         scenario.first_update_tick()
 
     @classmethod
+    def reads_sets(cls, scenario: Any) -> bool:
+        """Whether its observations are rows of measurements, and not flat features."""
+        return False
+
+    @classmethod
     def for_node(cls, context: Context, *arguments: Any) -> Self:
         self = super().for_node(context, *cls.init_arguments(context))
         self._observed = None
@@ -62,7 +69,9 @@ class BaseLearner(Agent, ABC):
             learners = [
                 name
                 for name, other in classes.items()
-                if issubclass(other, BaseLearner) and other.shares
+                if issubclass(other, BaseLearner)
+                and other.shares
+                and other.reads_sets(context.scenario) == cls.reads_sets(context.scenario)
             ]
             twins = [name for name in learners if team.algorithms[name] == context.algorithm]
             self._exchanger = Exchanger(context, self, learners, twins)
@@ -85,9 +94,7 @@ class BaseLearner(Agent, ABC):
 
     def observation_of(self, view: View) -> Array:
         """float32 [L, D]"""
-        if view.features is not None:
-            return view.features
-        return lookup("observation", self.train.observation).from_view(view, self.train)
+        return self.encoding.observe(view)
 
     def receive(self, message: Message) -> None:
         if self._context.training:
@@ -112,13 +119,13 @@ class BaseLearner(Agent, ABC):
         self._exchanger.average_models()
         self._exchanger.send_weights()
         step = context.tick * view.lanes
-        action = np.asarray(self.act(observation, step), np.uint8)
-        self._exchanger.trajectory.acted(context.tick, observation, action)
+        action, kept = self.explore(observation, step)
+        self._exchanger.trajectory.acted(context.tick, kept, action)
         context.log(exploration=self.exploration(step))
         return self.votes(action)
 
     def input_names(self) -> list[str]:
-        return list(lookup("observation", self.train.observation).features)
+        return list(self.encoding.names)
 
     def values_of(self, observation: Array) -> tuple[list[str], Array, bool]:
         """For `POST q-values`: the actions, their values for [D], and whether there is a choice."""
@@ -138,8 +145,8 @@ class BaseLearner(Agent, ABC):
         return self.q_values(observation)
 
     def has_choice(self, observation: Array) -> Array:
-        """bool [L]. Off the shortlist, where the first feature is −1, the action is always 0."""
-        return (observation[:, 0] > -0.99) | (not self._shortlist)
+        """bool [L]. Off the shortlist, the action is always 0."""
+        return self.encoding.has_choice(observation)
 
     def targets(self, batch: Batch) -> Array:
         following, done = batch.next_observation, batch.done
@@ -163,6 +170,10 @@ class BaseLearner(Agent, ABC):
             action[:] = (self._q_of_choices(observation) + noise).argmax(axis=1)
         action[uniform] = draw[uniform] / epsilon * actions
         return action * self.has_choice(observation)
+
+    def explore(self, observation: Array, step: int) -> tuple[Array, Array]:
+        """The actions, and the observations to keep with them as tuples."""
+        return np.asarray(self.act(observation, step), np.uint8), observation
 
     def votes(self, action: Array) -> Array:
         return self._votes(action, self.rng)
@@ -209,6 +220,13 @@ class BaseLearner(Agent, ABC):
     def load_weights(self, weights: dict[str, Array]) -> None:
         for name, array in self.parameters.items():
             array[...] = weights[name]
+
+    def trained_weights(self) -> Weights:
+        """Those that updates move and peers average, where `weights` gives others to be scored."""
+        return self.weights()
+
+    def load_trained_weights(self, weights: Weights) -> None:
+        self.load_weights(weights)
 
     def state(self) -> State:
         """A checkpoint also keeps what the learner holds, as it does for any agent."""

@@ -10,10 +10,14 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import torch
+from numpy.random import Generator
 from torch import Tensor, nn
 
+from fogran.learning.networks import initialise
+from fogran.plugins import register
 from fogran.problems.association.features import rows as at
 from fogran.problems.association.features.sets import OF_DECISION, OF_SET, sets_of
+from fogran.problems.association.settings.training import Training
 
 SOFTNESS = 0.25  # of the maximum, in UEs
 
@@ -24,28 +28,35 @@ def _perceptron(*widths: int) -> nn.Sequential:
 
 
 class SetNetwork(nn.Module):
-    """Rows of measurements [n, D], for FAPs of at most `antennas`, -> Q-values [n, 2]: no, yes.
+    """Rows of measurements [n, D] -> Q-values [n, 2]: no, yes.
 
     As a policy's logits they serve as they are. No gradient flows back to the rows.
     """
 
-    def __init__(self, antennas: int, hidden: Sequence[int]) -> None:
+    def __init__(self, hidden: Sequence[int]) -> None:
         super().__init__()
-        self.antennas = antennas
         self.score = _perceptron(len(OF_SET) + len(OF_DECISION), *hidden, 1)
         self.overall = _perceptron(len(OF_DECISION), *hidden[:1], 2)
-        for parameter in self.overall[-1].parameters():
-            nn.init.zeros_(parameter)
 
     def forward(self, rows: Tensor) -> Tensor:
-        sets = sets_of(rows.numpy(force=True), self.antennas)
+        sets = sets_of(rows.numpy(force=True))
         features, side, decisions = (torch.from_numpy(part).to(rows.device) for part in sets)
         best = _soft_maxima(self.score(features)[:, 0], side, 2 * len(rows)).view(-1, 2)
         share, bias = self.overall(decisions).unbind(1)
         # Returns grow with the fog, so the baseline is learned as a share of its places.
-        places = rows[:, at.SIZE].float().clamp(min=0.01) ** -2
+        size = rows[:, at.SIZE]
+        places = torch.where(size > 0, size.clamp(min=0.01) ** -2, 0)
         baseline = places * (rows[:, at.PROMISING] + share / 2)
         return best + baseline[:, None] + torch.stack([-bias, bias], dim=1) / 2
+
+
+@register("network", "sets")
+def set_network(train: Training, inputs: int, rng: Generator) -> nn.Module:
+    network = SetNetwork(train.hidden)
+    initialise(network, rng)
+    for parameter in network.overall[-1].parameters():
+        nn.init.zeros_(parameter)
+    return network
 
 
 def _soft_maxima(scores: Tensor, group: Tensor, groups: int) -> Tensor:

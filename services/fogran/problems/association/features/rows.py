@@ -8,6 +8,7 @@ Its length depends on M alone, and every value is within ±1. A power is a *leve
 what the UE would receive if this FAP beamed all its power at it, in dB, over `SPAN_DB`.
 """
 
+from bisect import bisect_left
 from collections.abc import Mapping
 
 import numpy as np
@@ -71,19 +72,24 @@ def column_names(antennas: int) -> tuple[str, ...]:
     return *FOG, *(f"{slot}.{name}" for slot in slots for name in (*PASSING, *LASTING, *direction))
 
 
-def split(rows: Array, antennas: int) -> tuple[Array, Array]:
+def antennas_of(length: int) -> int:
+    return bisect_left(range(length), length, key=row_length)
+
+
+def split(rows: Array) -> tuple[Array, Array]:
     """[n, D] -> the fog's part [n, len(FOG)] and the slots [n, slots, columns], as views."""
+    antennas = antennas_of(rows.shape[1])
     shape = len(rows), OUTSIDERS + antennas, DIRECTION + 2 * antennas
     return rows[:, : len(FOG)], rows[:, len(FOG) :].reshape(shape)
 
 
-def pack(rows: Array, antennas: int) -> dict[str, Array]:
+def pack(rows: Array) -> dict[str, Array]:
     """Arrays for `Agent.send`, in which what lasts of a UE appears once, however many rows name it.
 
     `ues` is that table. `filled` marks the slots that hold a UE, and for each of those `back`
     says where it is: 0 for the table's next new row, or else that many rows before that one.
     """
-    fog, slots = split(rows, antennas)
+    fog, slots = split(rows)
     filled = slots[..., ROLE] != EMPTY
     used = slots[filled]
     lasting = np.ascontiguousarray(used[:, len(PASSING) :])
@@ -104,8 +110,10 @@ def pack(rows: Array, antennas: int) -> dict[str, Array]:
 def unpack(arrays: Mapping[str, Array], antennas: int) -> Array:
     """The rows that `pack` was given, as float32. Raises ValueError if the arrays do not fit."""
     try:
+        if arrays["fog"].shape[1:] != (len(FOG),) or arrays["fog"].size > 8 * arrays["filled"].size:
+            raise ValueError("the fog's part has the wrong shape")
         rows = np.zeros((len(arrays["fog"]), row_length(antennas)), np.float32)
-        fog, slots = split(rows, antennas)
+        fog, slots = split(rows)
         filled = np.unpackbits(arrays["filled"], count=slots[..., ROLE].size).view(bool)
         back = arrays["back"].astype(np.int64)
         which = np.cumsum(back == 0) - np.maximum(back, 1)

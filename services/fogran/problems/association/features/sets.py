@@ -86,10 +86,10 @@ class Scratch(NamedTuple):
     signal: Array
 
 
-def sets_of(rows: Array, antennas: int) -> Sets:
+def sets_of(rows: Array) -> Sets:
     """`rows` is [n, D], as `measurements.measure` gives them. Any finite values are safe."""
-    fog, slots = at.split(np.clip(rows, -1, 1, dtype=np.float32), antennas)
-    slots = np.ascontiguousarray(slots)
+    fog, slots = at.split(np.clip(rows, -1, 1, dtype=np.float32))
+    slots, antennas = np.ascontiguousarray(slots), slots.shape[1] - OUTSIDERS
     powers = np.exp(slots * _F(SPAN_DB / 10 * np.log(10)))  # of the columns that hold levels
     most = len(rows) * MOST_SETS
     sets = Sets(

@@ -15,6 +15,8 @@ from fogran.scenario.parts import parts, snapshots_in
 from fogran.scenario.world import Content, Mobility, Network, Power, Radio
 from fogran.statistics import Dependence
 
+SETS_FRACTION = 0.5  # of its tuples, which are already the closer decisions
+
 
 class AssociationEvaluation(EvaluationSettings):
     beam_snapshots: int = Field(
@@ -36,6 +38,8 @@ class AssociationScenario(Scenario):
     exchange: Exchange = Exchange()
     train: Training = Training()
     evaluation: AssociationEvaluation = AssociationEvaluation()
+
+    dependent_sections = ("train", "exchange")
 
     @property
     def agent_names(self) -> list[str]:
@@ -74,6 +78,15 @@ class AssociationScenario(Scenario):
             held_out = parts(len(trace), content.held_out, "the trace's requests")["evaluation"]
             return Dependence(period=snapshots_in(held_out, self.network.ues))
         return Dependence() if self.radio.channels or content.has_memory else None
+
+    @model_validator(mode="after")
+    def _exchange_fits_the_network(self) -> Self:
+        given = self.exchange.model_fields_set
+        if "fraction" not in given:
+            fraction = SETS_FRACTION if self.train.network == "sets" else Exchange().fraction
+            values = vars(self.exchange) | {"fraction": fraction}
+            vars(self)["exchange"] = Exchange.model_construct(given, **values)
+        return self
 
     @model_validator(mode="after")
     def _sizes_agree(self) -> Self:
