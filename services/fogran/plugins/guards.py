@@ -85,6 +85,9 @@ def _guarded_class(kind: str, who: str, part: Any) -> type:
     if kind in ("agent", "learner"):
         if not _descends_from(part.Settings, "Section"):
             raise PluginError(f"{who}: its Settings must be a subclass of fogran.Settings")
+        # One that schedules its own learning need not count its updates.
+        own_schedule = not part.learn.__module__.startswith("fogran.")
+        members["must_update"] = part.must_update and not (kind == "learner" and own_schedule)
         members["Hub"] = part.Hub and _guarded_class("hub", who, part.Hub)
     checked: Any = type(part.__name__, (part,), members | {"__module__": part.__module__})
     return checked

@@ -27,7 +27,8 @@ class Deliveries:
         orders = defaultdict(list)
         for fap, ue in np.argwhere(association).tolist():
             file, source = int(episode.snapshots.request[0, ue]), int(episode.source[0, fap, ue])
-            route = [fap] if source == CLOUD else episode.backhaul.path(source, fap)
+            size_bits = self._world.file_bits(file)
+            route = [fap] if source == CLOUD else episode.backhaul.path(source, fap, size_bits)
             assert route
             size_bytes = self._size_bytes(file)
             orders[route[0]].append(

@@ -2,6 +2,7 @@
 
 from fogran.arrays import Array
 from fogran.problems.association.agents.dqn import DoubleDQN, IndependentDQN
+from fogran.problems.association.agents.shared_csi import SharedCsi
 from fogran.problems.association.game.view import View
 from fogran.problems.association.policies.planner import planner_votes
 from fogran.runtime.agent import Agent
@@ -20,4 +21,5 @@ AGENTS: dict[str, type[Agent]] = {
     "ma-ddqn": DoubleDQN,
     "iddqn": IndependentDQN,
     "planner": Planner,
+    "shared-csi": SharedCsi,
 }

@@ -52,7 +52,8 @@ class BaseLearner(Agent, ABC):
 
     @classmethod
     def check(cls, scenario: Any) -> None:
-        scenario.first_update_tick()
+        if cls.must_update:
+            scenario.first_update_tick()
 
     @classmethod
     def reads_sets(cls, scenario: Any) -> bool:
