@@ -87,7 +87,7 @@ def chaos(folder, mode, faults, seed=0):
         with Client(testbed.url) as client:
             _until_sound(testbed, client)
             for _ in range(faults):
-                name = rng.choice([*scenario.node_names * 3, "emulator", "cloud", "console"])
+                name = rng.choice([*scenario.agent_names * 3, "emulator", "cloud", "console"])
                 action = rng.choice(["kill", "kill", "pause"])
                 time.sleep(rng.uniform(0, 0.2))
                 nodes.act(name, action)

@@ -7,13 +7,13 @@ import httpx
 import numpy as np
 import zmq
 from fastapi import FastAPI, Request
+from fogran.problems.association.agents.build import feature_names
+from fogran.problems.association.agents.tuples import decode_tuples, encode_tuples
 
 import fogran
 from benchmarks.harness import interleaved
 from benchmarks.tables import ratios, spread, target
-from fogran.problems.association.agents.build import feature_names
 from fogran.problems.association.agents.trajectory import NewTuples
-from fogran.problems.association.agents.tuples import decode_tuples, encode_tuples
 from fogran.rest.access import LOOPBACK, Access, url_of
 from fogran.rest.app import serving
 from fogran.scenario.backhaul import Link

@@ -4,9 +4,14 @@ import json
 import os
 import time
 from contextlib import contextmanager
+from pathlib import Path
+from unittest.mock import patch
 
 import httpx
 
+from fogran.emulator.run import Run
+from fogran.plugins import registry
+from fogran.plugins.loading import load_files
 from fogran.rest.access import Access
 from fogran.runtime.problem import team_of
 from fogran.runtime.schedule import Schedule
@@ -16,6 +21,7 @@ from fogran.testbed import launcher
 from fogran.testbed.inproc import DirectTransport
 from fogran.testbed.roles import hosted_node
 
+DATA = Path(__file__).parent / "data"
 TINY = {
     "network.ues": 6,
     "train.lanes": 4,
@@ -40,6 +46,37 @@ def tiny(*overrides):
     for more in overrides:
         settings |= more
     return load("default", settings)
+
+
+@contextmanager
+def kept_plugins():
+    """Those of the kept run folders. Other tests would meet them as further choices."""
+    for kind in registry._registered:
+        registry.names(kind)
+    parts = {kind: dict(each) for kind, each in registry._registered.items()}
+    with patch.multiple(registry, _registered=parts, _origins=dict(registry._origins)):
+        load_files(sorted(DATA.glob("plugins/*.py")))
+        yield
+
+
+def run_here(folder):
+    """A run that has not started, and its nodes, all in this thread."""
+    nodes = {name: hosted_node(name, Access()) for name in team_of(folder.scenario).names}
+    return Run(folder, DirectTransport(nodes), Access().testbed), nodes
+
+
+def play(folder, at):
+    """Play in this thread, calling `at[tick](run)` before that tick."""
+    run, _ = run_here(folder)
+    advance = run.schedule.advance
+
+    def watched(world):
+        at.get(run.schedule.tick, lambda run: None)(run)
+        return advance(world)
+
+    run.schedule.advance = watched
+    run.play(stay=False)
+    return folder
 
 
 class Rig:

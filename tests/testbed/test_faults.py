@@ -6,9 +6,9 @@ import signal
 import psutil
 import pytest
 
-from fogran.emulator.run import problem_of
 from fogran.errors import InputError, NodeError
 from fogran.experiments.run import run
+from fogran.runtime.problem import team_of
 from fogran.runtime.schedule import Schedule
 from fogran.scenario.load import load
 from fogran.storage.folder import RunFolder
@@ -121,4 +121,4 @@ def test_an_emulator_is_not_restarted_into_another_run(tmp_path):
 def test_a_node_that_never_comes_is_named(tmp_path):
     scenario = tiny({"runtime.join_deadline_s": 0.3})
     with pytest.raises(NodeError, match="fap-0, fap-1, fap-2 did not join"):
-        Schedule(scenario, problem_of(scenario), DirectTransport({}), "ours").start({})
+        Schedule(team_of(scenario), DirectTransport({}), "ours").start({})

@@ -26,7 +26,7 @@ def test_one_seed_gives_one_run_in_process_and_on_sockets(settings, tmp_path):
 
 def test_the_digest_covers_the_weights_as_well_as_the_votes():
     rig = Rig(tiny()).play(6)
-    before, learner = rig.digest(), rig.agent(2).learner
+    before, learner = rig.digest(), rig.agent(2)
     learner.load_weights({name: each + 1e-3 for name, each in learner.weights().items()})
     assert rig.digest() != before
 
@@ -43,20 +43,20 @@ def test_a_fap_that_is_down_serves_no_one_and_comes_back_from_its_checkpoint():
     rig = Rig(tiny({"events": [{"kind": "down", "node": "fap-1", "tick": 16, "until": 21}]})).play(
         6
     )
-    rig.schedule.fallbacks, updates = rig.schedule.save(), rig.agent(1).learner.updates
-    episode = rig.play(10).schedule.problem._episode
+    rig.schedule.fallbacks, updates = rig.schedule.save(), rig.agent(1).updates
+    episode = rig.play(10).world._episode
     assert episode.load[:, 1].any()
     rig.play(1)
     assert not episode.load[:, 1].any() and not (episode.source == 1).any()
-    assert rig.play(5).agent(1).learner.updates == updates + 1 < rig.agent(0).learner.updates
+    assert rig.play(5).agent(1).updates == updates + 1 < rig.agent(0).updates
 
 
 def test_a_cloud_outage_fails_deliveries_and_changes_no_decision():
     no_caches = {"content.cache_size": 0}
     rig = Rig(tiny(no_caches, {"events": [{"kind": "cloud-outage", "tick": 0, "until": 30}]}))
-    files = rig.play(30).schedule.problem.view()["deliveries"]
+    files = rig.play(30).world.view()["deliveries"]
     assert files["unavailable"] == files["ordered"] > 0
-    assert rig.play(30).schedule.problem.view()["deliveries"]["cloud"] > 0
+    assert rig.play(30).world.view()["deliveries"]["cloud"] > 0
     assert rig.digest() == Rig(tiny(no_caches)).play().digest()
 
 
@@ -70,7 +70,7 @@ def test_a_diverged_learner_stops_the_run_by_name(tmp_path):
 @pytest.mark.parametrize("mode", ["inproc", "processes"])
 def test_a_run_that_cannot_start_leaves_no_folder(mode, tmp_path):
     with pytest.raises(
-        (InputError, NodeError), match="unknown learner 'iddq'; did you mean 'iddqn'"
+        (InputError, NodeError), match="unknown algorithm 'iddq'; did you mean 'iddqn'"
     ):
         run(tiny({"train.algorithm": "iddq"}), tmp_path / "run", mode)
     assert not (tmp_path / "run").exists()

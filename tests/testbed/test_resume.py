@@ -5,21 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from fogran import __version__
 from fogran.emulator.run import Run
 from fogran.errors import FogranError, InputError
-from fogran.experiments.evaluate import evaluate
-from fogran.experiments.report.compare import report
 from fogran.experiments.run import resume, run
-from fogran.rest.access import Access
 from fogran.scenario.backhaul import LinkChange
-from fogran.scenario.load import load
 from fogran.storage.checkpoints import FORMAT
 from fogran.storage.folder import RunFolder
-from fogran.testbed.inproc import DirectTransport
-from fogran.testbed.roles import hosted_node
 from fogran.wire.generated.wire_pb2 import Command
-from support import ENDLESS, ONE_STEP, ROUGH, assert_balanced, modelled, tiny
+from support import ENDLESS, ONE_STEP, ROUGH, assert_balanced, modelled, play, tiny
 
 EVERY_TWO = {"runtime.checkpoint_episodes": 2}
 SLOW = {"backhaul.delay_s": 0.009, "exchange.strategy": "budget", "evaluation.every_steps": 48}
@@ -31,21 +24,6 @@ class Crash(Exception):
 
 def crash(run):
     raise Crash
-
-
-def play(folder, at):
-    """Play in this thread, calling `at[tick](run)` before that tick."""
-    nodes = {name: hosted_node(name, Access()) for name in folder.scenario.node_names}
-    run = Run(folder, DirectTransport(nodes), Access().testbed)
-    advance = run.schedule.advance
-
-    def watched():
-        at.get(run.schedule.tick, lambda run: None)(run)
-        return advance()
-
-    run.schedule.advance = watched
-    run.play(stay=False)
-    return folder
 
 
 def crashed(path, scenario, tick, at=()):
@@ -141,7 +119,7 @@ def test_a_death_while_stopping_keeps_the_checkpoint_before(tmp_path):
 
 def test_a_run_that_dies_while_it_evaluates_keeps_its_counts(tmp_path):
     def break_evaluation(run):
-        run.schedule.problem.evaluate = crash
+        run._scoring.evaluate = lambda: crash(run)
 
     scenario = tiny({"mobility.model": "random-waypoint", "mobility.interval_s": 60})
     resumed = resume(crashed(tmp_path / "broken", scenario, 99, {0: break_evaluation}).path)
@@ -237,28 +215,3 @@ def test_a_newer_format_is_refused(tmp_path):
     (tmp_path / "run.json").write_text(json.dumps({"format": FORMAT + 1}))
     with pytest.raises(InputError, match="newer fogran"):
         RunFolder(tmp_path)
-
-
-@pytest.mark.parametrize("version", range(1, FORMAT + 1))
-@pytest.mark.parametrize("problem", ["association", "subchannels"])
-def test_kept_run_folders_of_every_format_open_whole(version, problem, tmp_path):
-    shutil.copytree(
-        Path(__file__).parents[1] / "data" / f"format-{version}" / problem, tmp_path / "kept"
-    )
-    finished, stopped = RunFolder(tmp_path / "kept/finished"), tmp_path / "kept/stopped"
-    if problem == "association":
-        for trained in (finished.scenario, load(finished.path / "replay.toml")):
-            assert trained.train.fit_steps == (32_000 if version > 1 else 0)
-    # The same settings, given to this release, still find the unfinished run.
-    again = load(shutil.copy(stopped / "scenario.toml", tmp_path))
-    assert RunFolder.continue_under(tmp_path / "kept", again).path == stopped
-    for measure, values in evaluate(finished.path).measures.items():
-        assert values == pytest.approx(finished.scores()["learner"][measure], nan_ok=True)
-    resumed = resume(stopped)
-    assert resumed.summary["resumed_from_step"] > 0
-    # Not the digest: another processor may round differently.
-    for ours, theirs in zip(resumed.metrics(), finished.metrics(), strict=True):
-        assert ours == pytest.approx(theirs, rel=1e-3, nan_ok=True)
-    if version == 1:
-        page = report([stopped], tmp_path / "report").read_text()
-        assert f"0.1.0, finished by {__version__}" in page

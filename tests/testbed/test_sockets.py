@@ -8,12 +8,12 @@ import pytest
 import zmq
 
 from fogran.cloud.app import cloud_app
-from fogran.emulator.run import problem_of
 from fogran.errors import NodeError
 from fogran.rest.access import LOOPBACK, Access
 from fogran.rest.app import serving
 from fogran.runtime.conditions import Address
 from fogran.runtime.mesh import NodeLoop, SocketTransport
+from fogran.runtime.problem import team_of
 from fogran.runtime.roster import Roster
 from fogran.runtime.schedule import Schedule
 from fogran.testbed.roles import hosted_node
@@ -42,7 +42,7 @@ def relayed(scenario, keys=None):
         sockets = stack.enter_context(closing(Sockets(keys)))
         listeners = {
             name: stack.enter_context(access.listen())
-            for name in ["cloud", "emulator", *scenario.node_names]
+            for name in ["cloud", "emulator", *scenario.agent_names]
         }
         relays = {
             name: stack.enter_context(closing(Relay(each.getsockname()[1])))
@@ -51,7 +51,7 @@ def relayed(scenario, keys=None):
         stack.enter_context(serving(cloud_app(access), listeners["cloud"]))
         hub = SocketTransport(sockets, listeners["emulator"], keys is not None)
         nodes = {}
-        for name in scenario.node_names:
+        for name in scenario.agent_names:
             nodes[name] = hosted_node(name, access, LOOPBACK, relays[name].port)
             loop = NodeLoop(
                 nodes[name], sockets, access, listeners[name], (LOOPBACK, relays["emulator"].port)
@@ -61,9 +61,12 @@ def relayed(scenario, keys=None):
             stack.callback(thread.join, 20)
         stack.callback(stopping.set)
         cloud = Address(host=LOOPBACK, port=relays["cloud"].port)
-        schedule = Schedule(scenario, problem_of(scenario), hub, access.testbed, cloud)
+        team = team_of(scenario)
+        schedule = Schedule(team, hub, access.testbed, cloud)
         schedule.start({})
-        yield SimpleNamespace(schedule=schedule, relays=relays, nodes=nodes)
+        yield SimpleNamespace(
+            schedule=schedule, world=team.problem.world(scenario), relays=relays, nodes=nodes
+        )
 
 
 @pytest.mark.parametrize("encrypted", [False, True])
@@ -71,7 +74,7 @@ def test_wire_bytes_are_what_a_relay_sees(encrypted, tmp_path):
     scenario = tiny(ONE_STEP, SHAPED, {"exchange.codec": "int8", "train.lanes": 2})
     with relayed(scenario, new_keys(tmp_path) if encrypted else None) as net:
         for _ in range(60):
-            net.schedule.advance()
+            net.schedule.advance(net.world)
         net.schedule.weights()  # a last barrier, at which every parcel has arrived
         accounts = net.schedule.transit.accounts()
         seen = {
@@ -81,11 +84,11 @@ def test_wire_bytes_are_what_a_relay_sees(encrypted, tmp_path):
 
     def booked(wanted):
         return sum(
-            figures(table)["wire_bytes"] for (a, b, _), table in accounts.items() if wanted(a, b)
+            figures(table)["socket_bytes"] for (a, b, _), table in accounts.items() if wanted(a, b)
         )
 
     opening, answering = HANDSHAKE_BYTES[encrypted]
-    for name in scenario.node_names:
+    for name in scenario.agent_names:
         from_peers = booked(lambda a, b, name=name: a.startswith("fap") and b == name)
         assert seen[name] == (from_peers + 2 * opening, 2 * answering, 2)
     assert sum(seen["cloud"][:2]) == booked(lambda a, b: a == "cloud") > 0
@@ -96,22 +99,24 @@ def test_wire_bytes_are_what_a_relay_sees(encrypted, tmp_path):
 
 
 def test_a_tuple_in_fap_1_came_from_fap_0_over_a_socket_and_files_arrive_intact():
-    with relayed(tiny({"content.cache_size": 1, "backhaul.topology": "line"})) as net:
+    with relayed(
+        tiny({"content.cache_size": 1, "backhaul.topology": "line", "train.shortlist": False})
+    ) as net:
         for _ in range(65):
-            net.schedule.advance()
+            net.schedule.advance(net.world)
         net.schedule.weights()
         own, received = (
             [
                 each
-                for each in net.nodes[name].node.agent.learner.replay_summary(999)["samples"]
+                for each in net.nodes[name].node.seats[0].agent.replay_summary(999)["samples"]
                 if each["source"] == 0
             ]
             for name in ("fap-0", "fap-1")
         )
         assert len(received) == 240 and received == own
         assert net.relays["fap-1"].towards_bytes > 240 * 4 * len(own[0]["observation"])
-        assert 0 not in net.nodes["fap-2"].node.agent.learner.replay_summary(0)["by_source"]
-        files = net.schedule.problem.view()["deliveries"]
+        assert 0 not in net.nodes["fap-2"].node.seats[0].agent.replay_summary(0)["by_source"]
+        files = net.world.view()["deliveries"]
     assert min(files["local"], files["peer"], files["cloud"]) > 0
     assert files["local"] + files["peer"] + files["cloud"] == files["ordered"]
 
@@ -122,7 +127,7 @@ def test_broken_connections_lose_and_double_nothing():
         for tick in range(60):
             if tick % 10 == 5:
                 net.relays[["fap-0", "emulator", "fap-2"][tick % 3]].sever()
-            net.schedule.advance()
+            net.schedule.advance(net.world)
         digest, traffic = (
             net.schedule.digest(net.schedule.weights()),
             total(net.schedule.transit.accounts()),

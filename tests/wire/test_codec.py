@@ -3,13 +3,13 @@ from typing import get_args
 import numpy as np
 import pytest
 import zstandard
+from fogran.wire.codec import decode_matrix, encode_matrix
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fogran.errors import Malformed
 from fogran.scenario.backhaul import Codec
 from fogran.storage.state import pack_state, unpack_state
-from fogran.wire.codec import decode_matrix, encode_matrix
-from fogran.errors import Malformed
 from fogran.wire.generated.association_pb2 import Matrix
 
 ERROR = {"float32": 0, "float16": 2**-11, "int8": 0.5 / 127 + 1e-7}

@@ -39,7 +39,7 @@ class Moment(Reading):
     running: bool  # whether the clock goes on from here
     latest: Row
     view: dict[str, Any]
-    usable_tuples: int
+    usable_tuples: int | None
 
 
 class Live:

@@ -1,5 +1,6 @@
 """What the emulator writes in the run folder while it trains, and reads back to resume."""
 
+import math
 from collections import deque
 from typing import Any
 
@@ -37,9 +38,9 @@ class Records:
     def load(self) -> dict[str, Saved]:
         """Go back to the newest whole checkpoint, if any, and give each node's state."""
         schedule, events = self._schedule, self._folder.events()
-        parts, nodes = self._folder.checkpoints.latest() or {}, {}
-        if parts:
-            parts = upgraded(parts, schedule.scenario)
+        checkpoint, nodes = self._folder.checkpoints.latest(), {}
+        if checkpoint:
+            parts = upgraded(checkpoint, schedule.scenario)
             state = unpack_state(parts.pop(_EMULATOR))
             schedule.restore(state["schedule"])
             self._world.restore(state["world"])
@@ -67,7 +68,7 @@ class Records:
             self.resumed_from_step = schedule.tick * schedule.scenario.train.lanes
             self.mark("resumed")
             self._metrics.cut_back(schedule.tick // schedule.scenario.episode_ticks)
-        elif parts:
+        elif checkpoint:
             raise InputError(f"{self._metrics.path} is missing")
         return nodes
 
@@ -136,4 +137,6 @@ class Records:
 
     def write_checks(self) -> None:
         if self.checks:
-            self._folder.write_table("checks.csv", self.checks)
+            # Checks made by an older release lack the newer measures.
+            blank = {name: math.nan for row in reversed(self.checks) for name in row}
+            self._folder.write_table("checks.csv", [blank | row for row in self.checks])

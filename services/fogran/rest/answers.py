@@ -104,7 +104,7 @@ class TrafficTotals(Traffic):
     payload_bytes_per_step: float
     wire_bytes_per_step: float
     paper: dict[str, float] | None = Field(description="The F-RAN paper's J(J−1) tuples a step.")
-    usable_tuples_sent_if_all: int = Field(description="Every usable tuple, over every link.")
+    usable_tuples_sent_if_all: int | None = Field(description="Usable tuples, over every link.")
     kinds: dict[str, Traffic]
 
 

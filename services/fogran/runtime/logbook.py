@@ -17,14 +17,15 @@ class Logbook:
     def __init__(self, team: Team) -> None:
         self._team = team
         self.updates = dict.fromkeys(team.names, 0)
-        self.usable_tuples = 0
+        self.usable_tuples: int | None = 0  # None in a run begun before they were counted
         self.curves = {name: Curve(team.scenario.training_ticks) for name in team.names}
         self._logged: dict[str, dict[str, list[float]]] = {}  # this episode's, by node and curve
 
     def add(self, moves: Moves) -> None:
         for node, move in moves.items():
             self.updates[node] = move.updates
-            self.usable_tuples += move.usable_tuples
+            if self.usable_tuples is not None:
+                self.usable_tuples += move.usable_tuples
             for name, value in move.logged.items():
                 self._logged.setdefault(node, {}).setdefault(name, []).append(value)
 

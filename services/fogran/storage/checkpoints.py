@@ -5,7 +5,9 @@ import json
 import logging
 import shutil
 from pathlib import Path
+from typing import NamedTuple
 
+from fogran.errors import InputError
 from fogran.storage.files import Guard, write_atomically, write_json, writing
 
 log = logging.getLogger(__name__)
@@ -13,6 +15,11 @@ log = logging.getLogger(__name__)
 FORMAT = 3  # of run folders and their checkpoints
 _MANIFEST = "manifest.json"
 _TORN = OSError, ValueError, KeyError, TypeError, AttributeError
+
+
+class Checkpoint(NamedTuple):
+    format: int  # that of the release which wrote it, and not of the one which began the run
+    parts: dict[str, bytes]
 
 
 class Checkpoints:
@@ -42,8 +49,8 @@ class Checkpoints:
                 with writing(each, self._guard):
                     shutil.rmtree(each)
 
-    def latest(self) -> dict[str, bytes] | None:
-        """The parts of the newest checkpoint that is whole."""
+    def latest(self) -> Checkpoint | None:
+        """The newest checkpoint that is whole."""
         for folder in self._newest_first():
             try:
                 return _read(folder)
@@ -54,7 +61,7 @@ class Checkpoints:
     def at(self, tick: int) -> dict[str, bytes] | None:
         """The parts of that tick's checkpoint, if it is there and whole."""
         try:
-            return _read(self._folder_of(tick))
+            return _read(self._folder_of(tick)).parts
         except _TORN:
             return None
 
@@ -65,10 +72,12 @@ class Checkpoints:
         return sorted(self._path.glob("tick-*"), reverse=True)
 
 
-def _read(folder: Path) -> dict[str, bytes]:
-    parts = {}
-    for name, expected in json.loads((folder / _MANIFEST).read_bytes())["sha256"].items():
+def _read(folder: Path) -> Checkpoint:
+    manifest, parts = json.loads((folder / _MANIFEST).read_bytes()), {}
+    if manifest["format"] > FORMAT:
+        raise InputError(f"{folder} was written by a newer fogran; upgrade to read it")
+    for name, expected in manifest["sha256"].items():
         parts[name] = (folder / f"{Path(name).name}.safetensors").read_bytes()
         if hashlib.sha256(parts[name]).hexdigest() != expected:
             raise ValueError(f"{name}.safetensors does not match its hash")
-    return parts
+    return Checkpoint(manifest["format"], parts)
