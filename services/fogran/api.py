@@ -161,11 +161,15 @@ def sweep(
         return sweeper.run(plan)
 
 
-def report(*runs: RunFolder | str | Path, out: str | Path = "report") -> Path:
+def report(
+    *runs: RunFolder | str | Path, out: str | Path = "report", measures: Sequence[str] = ()
+) -> Path:
     """Compare runs, sweep folders or folders of runs on one page, and give its path."""
     from fogran.experiments.report import compare
 
-    return compare.report([run.path if isinstance(run, RunFolder) else run for run in runs], out)
+    return compare.report(
+        [run.path if isinstance(run, RunFolder) else run for run in runs], out, measures
+    )
 
 
 def _paths(files: Files) -> tuple[Path, ...]:

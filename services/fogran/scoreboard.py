@@ -20,6 +20,8 @@ class Scoreboard:
     from_summary: Callable[[Mapping[str, Any]], dict[str, float | None]] = lambda summary: {}
     # For a scenario, the upper bounds that depend on its settings.
     ceilings: Callable[[Any], dict[str, float]] = lambda scenario: {}
+    # A regular expression for the columns of metrics.csv that get no curve in a report.
+    uncharted: str = ""
     # Values that each UE has, whose distributions a run keeps.
     per_ue: tuple[Column, ...] = ()
     # The rule to beat. A run that did not score it has no row that may be called the best.

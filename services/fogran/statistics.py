@@ -10,6 +10,7 @@ from fogran.arrays import Array, Scores
 
 Estimate = dict[str, float | None]
 BATCHES = 5  # few, so that each outlasts the dependence: ten cover 89% at a correlation of 0.98
+QUANTILES = 500  # so a share of UEs that is read from them is right to 0.1%
 
 
 @dataclass(frozen=True)
@@ -59,3 +60,22 @@ def defined_mean(values: ArrayLike) -> float:
     sample = np.asarray(values, np.float64)
     sample = sample[np.isfinite(sample)]
     return float(sample.mean()) if len(sample) else math.nan
+
+
+def quantiles(values: Array) -> Array:
+    """float32 [QUANTILES]: the middle of each of that many equal parts of the sorted values."""
+    middles = (np.arange(QUANTILES) + 0.5) * values.size / QUANTILES
+    return np.sort(values, axis=None)[middles.astype(int)].astype(np.float32)
+
+
+def with_distributions_apart(measured: Scores) -> tuple[Scores, Scores]:
+    """The measures, which are [snapshots], and the quantiles of any values by [snapshots, UEs]."""
+    scores: Scores = {policy: {} for policy in measured}
+    distributions: Scores = {}
+    for policy, arrays in measured.items():
+        for key, values in arrays.items():
+            if values.ndim == 1:
+                scores[policy][key] = values
+            else:
+                distributions.setdefault(policy, {})[key] = quantiles(values)
+    return scores, distributions

@@ -5,7 +5,8 @@ from xml.etree import ElementTree
 import pytest
 
 from fogran.experiments.report import Column, Document, Series, Table, lines
-from fogran.experiments.reproduce._trades import frontier, steps_to
+from fogran.experiments.report.frontier import frontier
+from fogran.experiments.reproduce._trades import steps_to
 
 NAMES = ["=1+1", " @SUM(A1)", "-x", r"_a$\frac$ 5% {b} & #", "[1] <script>|\x1b[2J", "東京"]
 

@@ -84,11 +84,18 @@ def report(
     out: Annotated[
         Path, Option(metavar="DIR", help="Gets report.html, figures/ and tables/.")
     ] = Path("report"),
+    measures: Annotated[
+        list[str] | None,
+        Option("--measure", metavar="KEY", help="Also draw this against each swept setting."),
+    ] = None,
+    plugins: Plugins = None,
 ) -> None:
     """Compare runs in one HTML page, with figures and tables for a paper."""
     from fogran.experiments.report import compare
+    from fogran.plugins import load_files
 
-    echo(f"Open {compare.report(paths, out)}. Figures and tables are beside it.")
+    load_files(plugin_files(plugins))
+    echo(f"Open {compare.report(paths, out, measures or ())}. Figures and tables are beside it.")
 
 
 def reproduce(

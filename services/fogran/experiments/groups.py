@@ -1,5 +1,6 @@
 """Runs that differ only in their seed, and the figures that sum them up."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -7,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fogran.arrays import LEARNER
+from fogran.arrays import LEARNER, Row
 from fogran.columns import NOT_NEGATIVE, SHARE, Cell, Column
 from fogran.experiments.standings import CENTRAL_NOTE, OPTIMAL, OPTIMUM_SHARE, Standings, marked
 from fogran.experiments.tables import Table
@@ -40,7 +41,7 @@ COLUMNS = {
     for name in names("problem")
     for column in (*_COMMON, *lookup("problem", name).scoreboard.columns.values())
 }
-_MAIN_SHOWN = 3  # a row with more intervals would not fit a page
+MAIN_SHOWN = 3  # a row with more intervals would not fit a page
 OVER_SEEDS = "Means over training seeds, with Student's 95% interval over them."
 Figure = str | Callable[[RunFolder], float | None]  # a key of `figures_of`, or a run's function
 
@@ -55,6 +56,14 @@ class Group:
     @cached_property
     def standings(self) -> list[Standings]:
         return [Standings.of(run) for run in self.runs]
+
+    @cached_property
+    def metrics(self) -> list[list[Row]]:
+        return [run.metrics() for run in self.runs]
+
+    @cached_property
+    def checks(self) -> list[list[Row]]:
+        return [run.checks() for run in self.runs]
 
     @property
     def central(self) -> bool:
@@ -80,6 +89,33 @@ class Group:
         """None unless every seed has the figure: a mean of the lucky ones would mislead."""
         values = list(self.values(figure).values())
         return None if not values or None in values else estimate(values)  # type: ignore[arg-type]
+
+    def mean(self, figure: Figure) -> float:
+        """NaN unless every seed has the figure."""
+        mean = (self.estimate(figure) or {}).get("mean")
+        return math.nan if mean is None else mean
+
+    def baseline(self, policy: str, measure: str) -> Estimate | None:
+        """With its interval over snapshots, or over seeds if faults left them unlike networks."""
+        first, *others = found = [
+            run.summary["policies"].get(policy, {}).get(measure) for run in self.runs
+        ]
+        if None in found:
+            return None
+        return (
+            first
+            if all(each == first for each in others)
+            else estimate([each["mean"] for each in found])
+        )
+
+    def baseline_means(self, measure: str) -> dict[str, float]:
+        """By the rules' labels, the one with the best headline first."""
+        standings = self.standings[0]
+        return {
+            standings.label(name): mean
+            for name in standings.baselines
+            if (mean := (self.baseline(name, measure) or {}).get("mean")) is not None
+        }
 
     def gain_over(self, other: "Group", figure: Figure) -> Estimate:
         """The mean difference, over the seeds that both have; none if one lacks the figure."""
@@ -113,12 +149,16 @@ def figures_of(run: RunFolder) -> dict[str, float | None]:
     return figures
 
 
+def figure_keys(groups: Sequence[Group]) -> list[str]:
+    return list(dict.fromkeys(key for group in groups for each in group.figures for key in each))
+
+
 def summary_table(name: str, groups: Sequence[Group], title: str = "Results") -> Table:
     """The CSV has every figure and a column for each key of the grid; other forms, a few."""
-    keys = dict.fromkeys(key for group in groups for each in group.figures for key in each)
+    keys = figure_keys(groups)
     grid = dict.fromkeys(key for group in groups for key in group.point)
     boards = [board_of(alike) for alike in by_problem(groups).values()]
-    main = (column for board in boards for column in board.main[:_MAIN_SHOWN])
+    main = (column for board in boards for column in board.main[:MAIN_SHOWN])
     shown = {
         column.key: column
         for column in (*main, OPTIMUM_SHARE, TRAINING_BYTES, DECISION_BYTES)

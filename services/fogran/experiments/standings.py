@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 
 from fogran.arrays import LEARNER, Scores
 from fogran.columns import NOT_NEGATIVE, Cell, Column
@@ -29,7 +30,7 @@ class Standings:
         board = scoreboard_of(scenario)
         return cls(board, run.scores(), scenario.dependence(), central, scenario.train.label)
 
-    @property
+    @cached_property
     def baselines(self) -> list[str]:
         """The untrained rules, best first. The central searches are none of them."""
         rules = [name for name in self.scores if name not in (LEARNER, *self.board.central)]

@@ -7,27 +7,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from fogran.columns import Cell, Column, printable
+from fogran.experiments.latex import floats
 
 __all__ = ["Cell", "Column", "Table", "printable"]
 
 _FORMULA_STARTS = tuple("=+-@")
-_LATEX = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        # After a line break or a rule, these would be read as its options.
-        "[": "{[}",
-        "*": "{*}",
-        "±": r"$\pm$",
-        "−": "$-$",
-        "×": r"$\times$",
-    }
-)
 
 
 @dataclass(frozen=True)
@@ -72,20 +56,9 @@ class Table:
         return text.getvalue()
 
     def latex(self) -> str:
-        """A float for \\input. It needs the booktabs package."""
-        head, *body = (
-            " & ".join(cell.translate(_LATEX) for cell in row) + r" \\"
-            for row in (self.headings, *self.cells)
-        )
-        caption = printable(f"{self.title}. {self.caption}").translate(_LATEX)
-        alignment = "".join("lr"[numeric] for numeric in self.numeric)
-        lines = (
-            *(r"\begin{table}", r"\centering", rf"\caption{{{caption.strip()}}}"),
-            *(rf"\label{{tab:{self.name}}}", rf"\begin{{tabular}}{{{alignment}}}"),
-            *(r"\toprule", head, r"\midrule", *body, r"\bottomrule"),
-            *(r"\end{tabular}", r"\end{table}"),
-        )
-        return "\n".join(lines) + "\n"
+        """Floats for \\input. They need the booktabs package."""
+        caption = f"{self.title}. {self.caption}".strip()
+        return floats(self.name, caption, self.headings, self.numeric, self.cells)
 
     def markdown(self) -> str:
         head, *body = (

@@ -38,9 +38,12 @@ _PACKAGES = ("numba", "numpy", "protobuf", "pyzmq", "torch", "zstandard")
 _NAMES = (
     *("run.json", "scenario.toml", "inputs", "metrics.csv", "checks.csv", "events.json"),
     *("replay.toml", "log.jsonl", "checkpoints", "policy.safetensors", "scores.npz"),
-    *("ledger.csv", checksums.CHECKSUMS, "summary.json"),
+    *("ledger.csv", "distributions.npz", checksums.CHECKSUMS, "summary.json"),
 )
-_RECORDS = ("metrics.csv", "checks.csv", "events.json", "ledger.csv", "replay.toml")
+_RECORDS = (
+    *("metrics.csv", "checks.csv", "events.json", "ledger.csv", "replay.toml"),
+    "distributions.npz",
+)
 _RESULTS = ("policy.safetensors", "scores.npz", "summary.json")
 _LOCK = ".lock"
 RUNNING = ".running.json"
@@ -159,12 +162,11 @@ class RunFolder:
         return self._json("events.json") or {"happenings": [], "marks": []}
 
     def scores(self) -> Scores:
-        scores: Scores = {}
-        with self._reading("scores.npz"), np.load(io.BytesIO(self._read("scores.npz"))) as arrays:
-            for key, values in arrays.items():
-                policy, _, measure = key.rpartition("/")
-                scores.setdefault(policy, {})[measure] = values
-        return scores
+        return self._by_policy("scores.npz")
+
+    def distributions(self) -> Scores:
+        """For each policy, quantiles of what single UEs got. Empty for a run of 0.2.0 or before."""
+        return self._by_policy("distributions.npz") if self._read("distributions.npz") else {}
 
     def weights(self) -> dict[str, Weights]:
         weights: dict[str, Weights] = {}
@@ -238,18 +240,27 @@ class RunFolder:
         text = to_toml(scenario, lambda source: f"inputs/{Path(source).name}")
         self.write(name, text.encode())
 
+    def write_distributions(self, distributions: Scores) -> None:
+        self.write("distributions.npz", _packed(distributions))
+
     def write_results(
         self, weights: dict[str, Weights], scores: Scores, summary: dict[str, Any]
     ) -> None:
         """The summary goes last: it marks the run as finished."""
-        packed = io.BytesIO()
-        np.savez_compressed(packed, allow_pickle=False, **_flat(scores))
-        blobs = safetensors.numpy.save(_flat(weights)), packed.getvalue(), json_bytes(summary)
+        blobs = safetensors.numpy.save(_flat(weights)), _packed(scores), json_bytes(summary)
         results = dict(zip(_RESULTS, blobs, strict=True))
         records = {name: self._read(name) for name in _RECORDS if (self.path / name).exists()}
         self.write(checksums.CHECKSUMS, checksums.listing(records | results))
         for name, blob in results.items():
             self.write(name, blob)
+
+    def _by_policy(self, name: str) -> Scores:
+        scores: Scores = {}
+        with self._reading(name), np.load(io.BytesIO(self._read(name))) as arrays:
+            for key, values in arrays.items():
+                policy, _, measure = key.rpartition("/")
+                scores.setdefault(policy, {})[measure] = values
+        return scores
 
     def _read(self, name: str) -> bytes:
         """A file's content, held to its hash once the run has finished. Empty if it never was."""
@@ -344,6 +355,12 @@ def _keep_input(source: Path, run: Path) -> str:
         name = f"other-{name}"
     shutil.copyfile(source, run / "inputs" / name)
     return f"inputs/{name}"
+
+
+def _packed(scores: Scores) -> bytes:
+    packed = io.BytesIO()
+    np.savez_compressed(packed, allow_pickle=False, **_flat(scores))
+    return packed.getvalue()
 
 
 def _flat(nested: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:

@@ -5,27 +5,30 @@ import textwrap
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 import matplotlib
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
 from fogran.arrays import Array
 from fogran.columns import UNBOUNDED, Bounds, printable
 from fogran.experiments.groups import Group, board_of
+from fogran.experiments.report.fonts import families_for
 from fogran.statistics import Estimate, defined_mean, estimate
 
+Item = TypeVar("Item")
 Value = Estimate | float | None
 FORMATS = ("pdf", "svg", "png")
 # Okabe and Ito's palette for the colour-blind, less its yellow, which is faint on white.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 MARKERS = "os^Dv<>PX*h"  # the lengths share no factor, so 77 series all look different
 DASHES = ("-", "--", "-.", ":")
-_LEVEL_DASHES = (
+LEVEL_DASHES = (
     (6, 2),
     (1, 2),
     (6, 2, 1, 2),
@@ -37,7 +40,7 @@ _LEVEL_DASHES = (
 )
 GREY = "#555555"
 _WIDTH_IN, _HEIGHT_IN = 6.5, 3.4
-_CURVE_POINTS, _MOST_MARKED = 200, 16
+_CURVE_POINTS, _MOST_MARKED, _MOST_EVENTS = 200, 16, 200
 _STYLE = {
     "text.parse_math": False,
     "font.size": 9,
@@ -68,8 +71,11 @@ class Chart:
     caption: str = ""
     height_in: float = _HEIGHT_IN
 
-    def images(self) -> dict[str, bytes]:
-        """By format. The user's own matplotlib settings play no part."""
+    def images(self) -> tuple[dict[str, bytes], set[str]]:
+        """By format, with the characters that no installed font could draw.
+
+        The user's own matplotlib settings play no part.
+        """
         images = {}
         with matplotlib.rc_context(), warnings.catch_warnings():
             matplotlib.rcdefaults()
@@ -77,12 +83,16 @@ class Chart:
             warnings.filterwarnings("ignore", "Glyph .* missing")
             figure = Figure((_WIDTH_IN, self.height_in), layout="constrained")
             self.draw(figure)
+            texts = figure.findobj(Text)
+            families, missing = families_for("".join(text.get_text() for text in texts))
+            for text in texts:
+                text.set_fontfamily(families)
             for suffix in FORMATS:
                 image = io.BytesIO()
                 figure.savefig(image, format=suffix, metadata=_NO_DATE[suffix])
                 figure.set_layout_engine("none")  # the slow part, and the same in every format
                 images[suffix] = image.getvalue()
-        return images
+        return images, missing
 
 
 @dataclass(frozen=True)
@@ -93,9 +103,31 @@ class Series:
     bounds: Bounds = UNBOUNDED  # no interval is drawn past these
 
 
+class Mark(NamedTuple):
+    text: str
+    x: float
+    until_x: float | None = None
+
+
 class Panel(NamedTuple):
     series: Sequence[Series]
     levels: Mapping[str, float]
+    marks: Sequence[Mark] = ()
+
+
+class Look(NamedTuple):
+    colour: str
+    marker: str
+    dashes: str
+
+
+def look(index: int) -> Look:
+    return Look(*(choices[index % len(choices)] for choices in (COLOURS, MARKERS, DASHES)))
+
+
+def pages(items: Sequence[Item]) -> list[Sequence[Item]]:
+    """More lines than colours could not be told apart, so they go on further charts."""
+    return [items[start : start + len(COLOURS)] for start in range(0, len(items), len(COLOURS))]
 
 
 def lines(
@@ -107,13 +139,14 @@ def lines(
     caption: str = "",
     *,
     levels: Mapping[str, float] | None = None,
+    marks: Sequence[Mark] = (),
     factor: float = 1,
     log_x: bool = False,
     log_y: bool = False,
 ) -> Chart:
     """Short series get error bars, long ones a band. `levels` are horizontal reference lines."""
 
-    only = {"": Panel(series, levels or {})}
+    only = {"": Panel(series, levels or {}, marks)}
     return panels(
         name, title, only, x_label, y_label, caption, factor=factor, log_x=log_x, log_y=log_y
     )
@@ -147,8 +180,9 @@ def panels(
         row[0].set_ylabel(y_label)
         legend(figure, keys[0])
 
-    series, levels = next(iter(by_heading.values()))
-    return Chart(name, title, draw, caption, _HEIGHT_IN + 0.1 * (len(series) + len(levels)))
+    series, levels, _ = next(iter(by_heading.values()))
+    labels = [*(each.label for each in series), *levels]
+    return Chart(name, title, draw, caption, height_with_legend(labels))
 
 
 def _plot_panel(axes: Axes, panel: Panel, factor: float) -> list[tuple[str, Artist]]:
@@ -157,9 +191,36 @@ def _plot_panel(axes: Axes, panel: Panel, factor: float) -> list[tuple[str, Arti
         for index, each in enumerate(panel.series)
     ]
     for index, (label, level) in enumerate(panel.levels.items()):
-        dashes = 0, _LEVEL_DASHES[index % len(_LEVEL_DASHES)]
+        dashes = 0, LEVEL_DASHES[index % len(LEVEL_DASHES)]
         handles.append((label, axes.axhline(level * factor, c=GREY, ls=dashes, lw=0.9)))
+    _plot_marks(axes, panel.marks[:_MOST_EVENTS])
     return handles
+
+
+def _plot_marks(axes: Axes, marks: Sequence[Mark]) -> None:
+    """Marks that are too close to be named apart share the first one's name."""
+    crowds: list[list[Mark]] = []
+    for mark in marks:
+        axes.axvline(mark.x, c=GREY, lw=0.6)
+        if mark.until_x is not None:
+            axes.axvspan(mark.x, mark.until_x, color=GREY, alpha=0.12, lw=0)
+    for mark in marks:
+        if not crowds or mark.x - crowds[-1][0].x > 0.025 * np.ptp(axes.get_xlim()):
+            crowds.append([])
+        crowds[-1].append(mark)
+    for first, *others in crowds:
+        text = textwrap.shorten(printable(first.text), 40, placeholder="…")
+        axes.annotate(
+            text + f", and {len(others)} more" * bool(others),
+            (first.x, 0),
+            (2, 4),
+            xycoords=("data", "axes fraction"),
+            textcoords="offset points",
+            rotation=90,
+            va="bottom",
+            fontsize=7,
+            bbox={"fc": "white", "alpha": 0.7, "lw": 0, "pad": 0.5},
+        ).set_in_layout(False)
 
 
 def dots(
@@ -191,11 +252,13 @@ def curve(
     points: int = _CURVE_POINTS,
 ) -> Series:
     """A measure against steps, over the group's seeds. Long curves are averaged in bins."""
-    tables = [rows for run in group.runs if (rows := getattr(run, source)()) and measure in rows[0]]
+    tables = [rows for rows in getattr(group, source) if rows and measure in rows[0]]
     length = min(map(len, tables), default=0)
     if not length:
         return Series(group.name, [], [])
     values = np.array([[row[measure] for row in rows[:length]] for rows in tables])  # [seeds, rows]
+    if not np.isfinite(values).any():  # such as the loss of an agent that learns nothing
+        return Series(group.name, [], [])
     steps = np.array([row["step"] for row in tables[0][:length]])
     bins = np.array_split(np.arange(length), min(length, points))
     return Series(
@@ -206,17 +269,13 @@ def curve(
     )
 
 
-def plot_series(axes: Axes, series: Series, index: int, factor: float = 1) -> Artist:
+def plot_series(
+    axes: Axes, series: Series, index: int, factor: float = 1, joined: bool = True
+) -> Artist:
     means, reach = intervals(series.y, factor, series.bounds)
-    colour = COLOURS[index % len(COLOURS)]
-    (line,) = axes.plot(
-        series.x,
-        means,
-        color=colour,
-        linestyle=DASHES[index % len(DASHES)],
-        marker=MARKERS[index % len(MARKERS)],
-    )
-    if len(means) <= _MOST_MARKED:
+    colour, marker, dashes = look(index)
+    (line,) = axes.plot(series.x, means, c=colour, ls=dashes if joined else "", marker=marker)
+    if len(means) <= _MOST_MARKED or not joined:
         axes.errorbar(series.x, means, reach, fmt="none", color=colour, linewidth=0.9)
     else:
         line.set_markevery((0.03 * (index % 5), 0.15))
@@ -257,17 +316,27 @@ def legend(figure: Figure, handles: Sequence[tuple[str, Artist]]) -> None:
     if not handles:
         return
     labels = [shortened(label) for label, _ in handles]
-    columns = max(1, min(4, 95 // (max(map(len, labels)) + 8)))
     # Set afterwards, because matplotlib may take a leading underscore to mean "leave out".
     drawn = figure.legend(
         [handle for _, handle in handles],
         ["-"] * len(labels),
         loc="outside lower center",
-        ncols=columns,
+        ncols=_legend_columns(labels),
         handlelength=3,
     )
     for text, label in zip(drawn.get_texts(), labels, strict=True):
         text.set_text(label)
+
+
+def height_with_legend(labels: Sequence[str]) -> float:
+    """In inches, so that a long legend does not squeeze the axes."""
+    shown = [shortened(label) for label in labels] or [""]
+    lines = sum(label.count("\n") + 1 for label in shown)
+    return _HEIGHT_IN + 0.17 * -(-lines // _legend_columns(shown))
+
+
+def _legend_columns(labels: Sequence[str]) -> int:
+    return max(1, min(4, 95 // (max(map(len, labels)) + 8)))
 
 
 def shortened(label: str) -> str:

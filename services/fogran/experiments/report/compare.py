@@ -8,23 +8,25 @@ from pathlib import Path
 import numpy as np
 
 from fogran.arrays import LEARNER
-from fogran.columns import NOT_NEGATIVE
-from fogran.errors import InputError
+from fogran.errors import InputError, suggestion
 from fogran.experiments.events import RunEvent, events_of
 from fogran.experiments.groups import (
-    DECISION_BYTES,
     OVER_SEEDS,
-    TRAINING_BYTES,
-    USABLE_SHARE,
     Group,
     board_of,
     by_problem,
+    figure_keys,
     summary_table,
 )
-from fogran.experiments.report.charts import COLOURS, Chart, curve, dots, lines
-from fogran.experiments.report.document import Document
-from fogran.experiments.report.gather import differing, gather, same_snapshots, settings_of
-from fogran.experiments.standings import OPTIMAL
+from fogran.experiments.report.charts import dots
+from fogran.experiments.report.curves import curves
+from fogran.experiments.report.distributions import distributions
+from fogran.experiments.report.document import Document, Part
+from fogran.experiments.report.frontier import against_bytes
+from fogran.experiments.report.gather import differing, gather, same_snapshots, settings_of, worlds
+from fogran.experiments.report.swept import against_settings
+from fogran.experiments.report.traffic import traffic
+from fogran.experiments.standings import CENTRAL_NOTE, OPTIMAL, OPTIMUM_SHARE
 from fogran.experiments.sweep.plan import Settings
 from fogran.experiments.tables import Cell, Column, Table
 from fogran.scoreboard import Scoreboard
@@ -32,36 +34,26 @@ from fogran.statistics import estimate
 from fogran.storage.folder import RunFolder
 
 MAX_GROUPS = 100
-_CURVES = (
-    *("served", "success", "mean_rate_bps", "reward", "loss"),
-    *("exploration", "power_per_ue_w", "delay_s"),
-)
-_TRAFFIC = tuple(
-    replace(column, bounds=NOT_NEGATIVE)
-    for column in (
-        TRAINING_BYTES,
-        Column("wire_bytes", "wire MB", 1e-6),
-        Column("payload_bytes", "payload MB", 1e-6),
-        Column("tuples_sent", "tuples sent", decimals=0),
-        Column("tuples_dropped", "dropped", decimals=0),
-        Column("age_s", "age at delivery, ms", 1e3, 1),
-    )
-)
-Part = str | Chart | Table
 
 
-def report(paths: Iterable[str | Path], out: str | Path = "report") -> Path:
+def report(
+    paths: Iterable[str | Path], out: str | Path = "report", measures: Sequence[str] = ()
+) -> Path:
     """Compare runs and sweeps in `out`/report.html, whose path is returned."""
-    return comparison(gather(paths)).write(Path(out))
+    return comparison(gather(paths), measures).write(Path(out))
 
 
-def comparison(groups: Sequence[Group]) -> Document:
+def comparison(groups: Sequence[Group], measures: Sequence[str] = ()) -> Document:
+    """`measures` are drawn against each swept setting, as the headline always is."""
     if len(groups) > MAX_GROUPS:
         raise InputError(f"a report compares up to {MAX_GROUPS} variants, not {len(groups):,}")
+    for key in measures:
+        if key not in (known := figure_keys(groups)):
+            raise InputError(f"these runs have no measure {key!r}; {suggestion(key, known)}")
     problems = by_problem(groups)
     parts: list[Part] = []
     for problem, alike in problems.items():
-        for part in _parts(alike):
+        for part in _parts(alike, [key for key in measures if key in figure_keys(alike)]):
             if isinstance(part, str) or len(problems) == 1:
                 parts.append(part)
             else:
@@ -70,15 +62,12 @@ def comparison(groups: Sequence[Group]) -> Document:
     return Document("fogran report", parts)
 
 
-def _parts(groups: Sequence[Group]) -> Iterator[Part]:
+def _parts(groups: Sequence[Group], measures: Sequence[str]) -> Iterator[Part]:
     board, settings = board_of(groups), [settings_of(group.runs[0]) for group in groups]
     column, measure = board.headline, board.headline.key
     yield from _warnings(groups)
     yield summary_table("results", groups)
-    alike = all(same_snapshots(settings[0], other) for other in settings)
-    baselines = [_baselines(group) for group in groups]
-    # The same snapshots can still be played under other rules, such as another order.
-    levels = baselines[0] if alike and all(each == baselines[0] for each in baselines) else {}
+    levels = _shared_baselines(groups, measure)
     yield dots(
         "results",
         "Trained policies on unseen snapshots",
@@ -89,9 +78,15 @@ def _parts(groups: Sequence[Group]) -> Iterator[Part]:
         factor=column.factor,
         bounds=column.bounds,
     )
-    yield from _curves(groups, board, dict(list(levels.items())[:2]))
+    yield from against_bytes(groups)
+    yield from against_settings(
+        groups, list(map(board.column, dict.fromkeys((measure, *measures))))
+    )
+    yield from distributions(groups)
+    yield from curves(groups, dict(list(levels.items())[:2]))
+    yield _every_measure(groups, board)
     yield _paired(groups, settings, board)
-    yield from _overhead(groups)
+    yield from traffic(groups)
     yield from _events(groups)
     yield _settings(groups, settings)
     yield _provenance(groups)
@@ -136,40 +131,48 @@ def _events(groups: Sequence[Group]) -> Iterator[Table]:
         yield Table("events", "Events", columns, rows, "An event with no end lasted the run.")
 
 
-def _baselines(group: Group) -> dict[str, float]:
-    """Best first."""
-    standings = group.standings[0]
-    return {standings.label(name): standings.mean(name) for name in standings.baselines}
+def _shared_baselines(groups: Sequence[Group], measure: str) -> dict[str, float]:
+    """Best first. Empty unless all the groups met one world."""
+    if len(worlds(groups)) > 1:
+        return {}
+    means = {name: mean for group in groups for name, mean in group.baseline_means(measure).items()}
+    return dict(sorted(means.items(), key=lambda item: -item[1]))
 
 
-def _curves(
-    groups: Sequence[Group], board: Scoreboard, levels: dict[str, float]
-) -> Iterator[Chart]:
-    measure = board.headline.key
-    wanted = [(measure, "checks"), *((each, "metrics") for each in _CURVES)]
-    for key, source in wanted:
-        column, greedy = board.column(key), source == "checks"
-        series = [each for group in groups if (each := curve(group, key, source)).x]  # type: ignore[arg-type]
-        how = "greedy checks in training" if greedy else "training episodes, with exploration on"
-        # More lines than colours could not be told apart, so they go on further charts.
-        for page, start in enumerate(range(0, len(series), len(COLOURS)), start=1):
-            stage = "greedy" if greedy else "training"
-            yield lines(
-                f"{stage}-{key}" + (f"-{page}" if page > 1 else ""),
-                f"{stage.title()}: {column.title}" + (f", part {page}" if page > 1 else ""),
-                series[start : start + len(COLOURS)],
-                "training steps",
-                column.title,
-                f"Measured in {how}. {OVER_SEEDS}",
-                levels=levels if key == measure else None,
-                factor=column.factor,
-            )
+def _every_measure(groups: Sequence[Group], board: Scoreboard) -> Table:
+    """Each world's trained policies, and then its baselines."""
+    keys, rows = figure_keys(groups), list[dict[str, Cell]]()
+    for alike in worlds(groups):
+        rows += [
+            {"variant": group.label, "policy": group.standings[0].label(LEARNER)}
+            | {key: group.estimate(key) for key in keys}
+            for group in alike
+        ]
+        scored = {name: group for group in alike for name in group.standings[0].scores}
+        for name, group in scored.items():
+            standings = group.standings[0]
+            if name != LEARNER:
+                row: dict[str, Cell] = {key: group.baseline(name, key) for key in keys}
+                if OPTIMAL in standings.scores:
+                    row[OPTIMUM_SHARE.key] = standings.optimum_share(name)
+                variant = f"the {len(alike)} above" if len(alike) > 1 else group.label
+                rows.append(row | {"variant": variant, "policy": standings.label(name)})
+    notes = [OVER_SEEDS, "A baseline's interval is over snapshots.", CENTRAL_NOTE]
+    notes += [board.optimum_note] * (OPTIMUM_SHARE.key in keys)
+    columns = Column("variant"), Column("policy"), *map(board.column, keys)
+    return Table("measures", "Every measure", columns, rows, " ".join(notes))
 
 
 def _paired(groups: Sequence[Group], settings: Sequence[Settings], board: Scoreboard) -> Table:
     """Each variant against the first one that met the same snapshots, and against its baselines."""
     measure = board.headline.key
-    scores = [{run.summary["seed"]: run.scores() for run in group.runs} for group in groups]
+    scores = [
+        {
+            run.summary["seed"]: each.scores
+            for run, each in zip(group.runs, group.standings, strict=True)
+        }
+        for group in groups
+    ]
     dependence = [group.runs[0].scenario.dependence() for group in groups]
     rows: list[dict[str, Cell]] = []
 
@@ -223,61 +226,6 @@ def _paired(groups: Sequence[Group], settings: Sequence[Settings], board: Scoreb
     if any(OPTIMAL in group.standings[0].scores for group in groups):
         caption += f" {board.optimum_note}"
     return Table("paired", "Paired differences on the same snapshots", columns, rows, caption)
-
-
-def _overhead(groups: Sequence[Group]) -> Iterator[Part]:
-    def over_seeds(group: Group, *keys: str) -> Cell:
-        def found(run: RunFolder) -> float | None:
-            value = run.summary
-            for key in keys:
-                value = (value or {}).get(key)  # type: ignore[assignment]
-            return value  # type: ignore[return-value]
-
-        return group.estimate(found)
-
-    paper = Column("paper_bytes_per_step", "the paper's J(J−1), bytes a step", decimals=0)
-    rows = [
-        {
-            "variant": group.name,
-            paper.key: over_seeds(group, "exchange", "paper", "bytes_per_step"),
-        }
-        | {column.key: over_seeds(group, "exchange", column.key) for column in _TRAFFIC}
-        | {column.key: group.estimate(column.key) for column in (USABLE_SHARE, DECISION_BYTES)}
-        for group in groups
-    ]
-    wanted = (*_TRAFFIC, USABLE_SHARE, DECISION_BYTES, paper)
-    columns = [each for each in wanted if any(row[each.key] for row in rows)]
-    caption = f"Summed over links. A step is one decision in one lane. {OVER_SEEDS}"
-    if USABLE_SHARE in columns:
-        caption += " Usable tuples are those that a receiver can train on, over existing links."
-    if paper in columns:
-        caption += " The paper's count, of whole tuples on a full mesh, is only a reference."
-    yield Table("overhead", "Learning traffic", [Column("variant"), *columns], rows, caption)
-    if len(groups) > 1:
-        traffic = {group.name: group.estimate("wire_bytes_per_step") for group in groups}
-        yield dots(
-            "overhead",
-            "Learning traffic a step",
-            traffic,
-            TRAINING_BYTES.title,
-            OVER_SEEDS,
-            bounds=NOT_NEGATIVE,
-        )
-    kinds = dict.fromkeys(kind for group in groups for kind in group.runs[0].summary["traffic"])
-    yield Table(
-        "traffic",
-        "Traffic by kind",
-        [
-            Column("variant"),
-            *(Column(f"{kind}_bytes", f"{kind}, MB", 1e-6, bounds=NOT_NEGATIVE) for kind in kinds),
-        ],
-        [
-            {"variant": group.name}
-            | {f"{kind}_bytes": over_seeds(group, "traffic", kind, "wire_bytes") for kind in kinds}
-            for group in groups
-        ],
-        "Wire bytes of a whole run. Content and placement cover lane 0 only.",
-    )
 
 
 def _settings(groups: Sequence[Group], settings: Sequence[Settings]) -> Part:

@@ -3,6 +3,8 @@
 import hashlib
 import tomllib
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 from fogran.errors import InputError
@@ -14,7 +16,17 @@ from fogran.storage.folder import RunFolder
 
 # Settings that cannot change the evaluation's snapshots. Any other is taken to change them.
 _SAME_SNAPSHOTS = (
-    *("name", "about", "events", "train.", "exchange.", "backhaul.", "runtime.", "reward."),
+    *(
+        "name",
+        "about",
+        "events",
+        "train.",
+        "algorithm.",
+        "exchange.",
+        "backhaul.",
+        "runtime.",
+        "reward.",
+    ),
     *("power.", "network.order", "network.admission", "evaluation.snapshots"),
     *("evaluation.every_steps", "evaluation.check_snapshots", "evaluation.optimum_snapshots"),
     "evaluation.beam_",
@@ -34,24 +46,45 @@ def gather(paths: Iterable[str | Path]) -> list[Group]:
             runs += [RunFolder(about.parent) for about in inside]
         else:
             raise InputError(f"{path} is not a run, a sweep's folder or a folder of runs")
-    labelled = [
-        (f"{sweep.name}: {group.label}" if len(sweeps) > 1 else group.label, group.runs)
+    found_groups = [
+        _within(sweep.name, group) if len(sweeps) > 1 else group
         for sweep in sweeps
         for group in sweep
         if group.runs
     ] + _by_settings({run.path.resolve(): run for run in runs}.values())
     groups: dict[str, Group] = {}
-    for label, members in labelled:
-        distinct, count = label, 1
+    for group in found_groups:
+        distinct, count = group.label, 1
         while distinct in groups:
             count += 1
-            distinct = f"{label} ({count})"
-        groups[distinct] = Group(distinct, members)
+            distinct = f"{group.label} ({count})"
+        variant = group.variant if count == 1 else f"{group.variant} ({count})"
+        groups[distinct] = replace(group, label=distinct, variant=variant)
     if not groups:
         raise InputError("there is no finished run to report on")
-    return list(groups.values())
+    return _with_points(list(groups.values()))
 
 
+def worlds(groups: Sequence[Group]) -> list[list[Group]]:
+    """The groups, sorted into those that met the same snapshots under the same rules."""
+    found: list[tuple[Settings, dict[str, float], list[Group]]] = []
+    for group in groups:
+        settings = settings_of(group.runs[0])
+        # The same snapshots can be played under other rules, and the baselines then show it.
+        rules = group.baseline_means(group.standings[0].board.headline.key)
+        for their_settings, their_rules, members in found:
+            shared = rules.keys() & their_rules.keys()
+            if same_snapshots(settings, their_settings) and all(
+                rules[name] == their_rules[name] for name in shared
+            ):
+                members.append(group)
+                break
+        else:
+            found.append((settings, rules, [group]))
+    return [members for _, _, members in found]
+
+
+@lru_cache(maxsize=256)
 def settings_of(run: RunFolder) -> Settings:
     """All but the seed, with the events that really happened, and input files by their content."""
     run.summary  # noqa: B018 (refuses a run that has not finished)
@@ -73,7 +106,26 @@ def differing(settings: Sequence[Settings]) -> list[str]:
     return [key for key in keys if any(each.get(key) != settings[0].get(key) for each in settings)]
 
 
-def _by_settings(runs: Iterable[RunFolder]) -> list[tuple[str, Sequence[RunFolder]]]:
+def _within(sweep: str, group: Group) -> Group:
+    variant = f"{sweep}: {group.variant}" if group.variant else sweep
+    return replace(group, label=f"{sweep}: {group.label}", variant=variant)
+
+
+def _with_points(groups: list[Group]) -> list[Group]:
+    """Variants that differ in one setting alone are a sweep of it, though they had no grid."""
+    if any(group.point for group in groups):
+        return groups
+    settings = [settings_of(group.runs[0]) for group in groups]
+    match [key for key in differing(settings) if key not in ("name", "about")]:
+        case [key] if len({str(each.get(key)) for each in settings}) == len(groups):
+            return [
+                replace(group, variant="", point={key: own.get(key)})
+                for group, own in zip(groups, settings, strict=True)
+            ]
+    return groups
+
+
+def _by_settings(runs: Iterable[RunFolder]) -> list[Group]:
     found: list[tuple[Settings, dict[int, RunFolder]]] = []
     for run in runs:
         settings, seed = settings_of(run), run.summary["seed"]
@@ -82,9 +134,9 @@ def _by_settings(runs: Iterable[RunFolder]) -> list[tuple[str, Sequence[RunFolde
         if (by_seed := next(alike, None)) is None:
             found.append((settings, by_seed := {}))
         by_seed[seed] = run
-    labelled: list[tuple[str, Sequence[RunFolder]]] = []
+    labelled = []
     for _, by_seed in found:
         members = [by_seed[seed] for seed in sorted(by_seed)]
         first, last = (members[end].path.resolve().name for end in (0, -1))
-        labelled.append((first if len(members) == 1 else f"{first} … {last}", members))
+        labelled.append(Group(first if len(members) == 1 else f"{first} … {last}", members))
     return labelled

@@ -10,6 +10,7 @@ from fogran.columns import NOT_NEGATIVE
 from fogran.experiments.groups import COLUMNS, OVER_SEEDS, Group
 from fogran.experiments.report import Chart, Column, Series, Table, curve, lines
 from fogran.experiments.report.charts import COLOURS, GREY, MARKERS, intervals, legend, scale, split
+from fogran.experiments.report.frontier import frontier
 from fogran.experiments.tables import Cell
 
 Row = dict[str, Cell]
@@ -20,17 +21,6 @@ _UNEVEN = "Each point rests on its own row's seeds, so those with few seeds are 
 def mean(group: Group, figure: str, seeds: Sequence[int] | None = None) -> float:
     values = group.values(figure)
     return float(np.mean([values[seed] for seed in seeds or values]))  # type: ignore[arg-type]
-
-
-def frontier(points: Sequence[tuple[float, float]]) -> list[bool]:
-    """For each (cost, quality), whether no other is as good in both and better in one."""
-    return [
-        not any(
-            other != (cost, quality) and other[0] <= cost and other[1] >= quality
-            for other in points
-        )
-        for cost, quality in points
-    ]
 
 
 def steps_to(series: Series, level: float) -> float | None:

@@ -34,8 +34,8 @@ SCOREBOARD = Scoreboard(
     from_summary=_from_summary,
     ceilings=lambda scenario: dict.fromkeys(("served", *_REFUSED), scenario.network.ues),
     per_ue=(
-        Column("rate_bps", "rate of a served UE, Mb/s", 1e-6, 1),
-        Column("delay_s", "delay of a served UE, ms", 1e3, 1),
+        Column("ue_rate_bps", "rate of a UE, Mb/s", 1e-6, 1),
+        Column("ue_delay_s", "delay of a UE, ms", 1e3, 1),
     ),
     strongest_rule="planner",
     central=("optimal", "local-search", "beam-search"),

@@ -16,7 +16,8 @@ SCOREBOARD = Scoreboard(
     ),
     from_summary=lambda summary: {"steps_to_99": summary["steps_to_99"]},
     ceilings=lambda scenario: {"subchannels_per_ue": scenario.network.subchannels},
-    per_ue=(Column("rate_bps", "rate of a UE, Mb/s", 1e-6, 1),),
+    uncharted=r"ue\d+_rate_bps",
+    per_ue=(Column("ue_rate_bps", "rate of a UE, Mb/s", 1e-6, 1),),
     central=("optimal", "matched"),
     optimised="mean_rate_bps",
     optimum_note=(

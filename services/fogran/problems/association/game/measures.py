@@ -37,5 +37,14 @@ def measures(result: Episode | Outcome) -> dict[str, Array]:
     return figures
 
 
+def per_ue(result: Episode | Outcome) -> dict[str, Array]:
+    """What each UE gets, as float32 [N, K]. One that is not served waits for ever."""
+    served = result.association.any(axis=1)
+    return {
+        "ue_rate_bps": result.rate_bps.astype(np.float32),
+        "ue_delay_s": np.where(served, result.delay_s, np.inf).astype(np.float32),
+    }
+
+
 def _ratio(top: Array, bottom: Array) -> Array:
     return np.divide(top, bottom, out=np.full(len(top), np.nan), where=bottom > 0)
