@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from matplotlib.figure import Figure
+from drawing import drawn
 
 import fogran
 from fogran.cli.display import show_results
@@ -28,7 +28,7 @@ EVENTS = [
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    settings = {"network.ues": 12, "evaluation.snapshots": 40, "evaluation.optimum_snapshots": 2}
+    settings = {"network.ues": 14, "evaluation.snapshots": 40, "evaluation.optimum_snapshots": 2}
     return fogran.run(
         "default", TINY | settings | {"events": EVENTS}, out=tmp_path_factory.mktemp("run")
     )
@@ -43,11 +43,6 @@ def report_of(run):
     document = comparison(gather([run.path]))
     paragraphs = " ".join(part for part in document.parts if isinstance(part, str))
     return paragraphs, {table.name: table for table in document.tables}
-
-
-def drawn(chart):
-    chart.draw(figure := Figure())
-    return figure.axes[0]
 
 
 def test_the_learner_is_compared_with_the_planner(run, capsys):
@@ -105,5 +100,5 @@ def test_an_interval_stops_at_its_measures_bounds():
     assert drawn(dots("", "", {"a": wide}, "", bounds=SHARE)).dataLim.intervalx.tolist() == [0, 1]
 
 
-def test_a_curve_of_ues_served_is_bounded_by_the_number_of_ues(run):
+def test_a_curve_of_ues_served_is_bounded_by_the_ues_and_the_antennas(run):
     assert curve(Group("", [run]), "served").bounds == (0, 12)

@@ -1,7 +1,6 @@
 """Text and tables that pdfLaTeX sets within the page, whatever their names and their size."""
 
 import re
-import textwrap
 import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -9,7 +8,7 @@ from itertools import groupby
 from fogran.columns import printable
 
 # What fits the text block of the `article` class, in \footnotesize.
-_LINE_CHARACTERS, _PAGE_LINES = 76, 42
+_LINE_CHARACTERS, _PAGE_LINES = 80, 42
 _GAP_CHARACTERS, _TEXT_CHARACTERS, _LEAST_HEADING_CHARACTERS = 3, 22, 9
 # \othertext{TEXT}{CODE POINTS}: a paper with the fonts for TEXT defines it as #1 beforehand.
 OTHER_TEXT = r"\providecommand{\othertext}[2]{#2}"
@@ -71,7 +70,7 @@ def floats(
     head, widths = [], []
     for index, heading in enumerate(headings):
         cells = [_width(line) for row in body for line in row[index]]
-        words = [min(len(word), _TEXT_CHARACTERS) for word in heading.split()]
+        words = [min(_width(word), _TEXT_CHARACTERS) for word in heading.split()]
         head.append(_wrapped(heading, max(_LEAST_HEADING_CHARACTERS, *cells, *words, 0)))
         widths.append(max((*cells, *map(_width, head[-1]))) + _GAP_CHARACTERS)
     lines = [OTHER_TEXT] * any(unsettable("".join(row)) for row in ([caption], headings, *rows))
@@ -103,10 +102,15 @@ def _lines(cell: str, figure: bool) -> list[str]:
 
 
 def _wrapped(text: str, width: int) -> list[str]:
-    lines = [text]
-    for characters in range(width, 0, -1):
-        if max(map(_width, lines)) > width:
-            lines = textwrap.wrap(text, characters) or [""]
+    """Between words, and within one only if it is too long by itself."""
+    lines = [""]
+    for word in text.split():
+        if lines[-1] and _width(f"{lines[-1]} {word}") > width:
+            lines.append("")
+        for character in " " * bool(lines[-1]) + word:
+            if _width(lines[-1] + character) > width:
+                lines.append("")
+            lines[-1] += character
     return lines
 
 

@@ -142,9 +142,9 @@ def _shared_baselines(groups: Sequence[Group], measure: str) -> dict[str, float]
 def _every_measure(groups: Sequence[Group], board: Scoreboard) -> Table:
     """Each world's trained policies, and then its baselines."""
     keys, rows = figure_keys(groups), list[dict[str, Cell]]()
-    for alike in worlds(groups):
+    for world, alike in enumerate(worlds(groups), start=1):
         rows += [
-            {"variant": group.label, "policy": group.standings[0].label(LEARNER)}
+            {"variant": group.label, "world": world, "policy": group.standings[0].label(LEARNER)}
             | {key: group.estimate(key) for key in keys}
             for group in alike
         ]
@@ -155,11 +155,19 @@ def _every_measure(groups: Sequence[Group], board: Scoreboard) -> Table:
                 row: dict[str, Cell] = {key: group.baseline(name, key) for key in keys}
                 if OPTIMAL in standings.scores:
                     row[OPTIMUM_SHARE.key] = standings.optimum_share(name)
-                variant = f"the {len(alike)} above" if len(alike) > 1 else group.label
-                rows.append(row | {"variant": variant, "policy": standings.label(name)})
-    notes = [OVER_SEEDS, "A baseline's interval is over snapshots.", CENTRAL_NOTE]
+                rows.append(row | {"variant": "", "world": world, "policy": standings.label(name)})
+    notes = [
+        OVER_SEEDS,
+        "Baselines follow the variants of their world, with intervals over snapshots.",
+    ]
+    notes += [CENTRAL_NOTE] * any("(central)" in str(row["policy"]) for row in rows)
     notes += [board.optimum_note] * (OPTIMUM_SHARE.key in keys)
-    columns = Column("variant"), Column("policy"), *map(board.column, keys)
+    columns = (
+        Column("variant"),
+        Column("policy"),
+        Column("world", csv_only=True),
+        *map(board.column, keys),
+    )
     return Table("measures", "Every measure", columns, rows, " ".join(notes))
 
 

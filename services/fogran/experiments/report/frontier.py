@@ -72,7 +72,8 @@ def against_bytes(groups: Sequence[Group]) -> Iterator[Chart | Table]:
         if rows:
             columns = [Column("variant"), headline, *_COSTS]
             title = f"The frontier of {cost.title}"
-            yield Table(f"frontier-of-{name}", title, columns, rows, f"{about} {OVER_SEEDS}")
+            caption = f"{about} Each world has its own frontier. {OVER_SEEDS}"
+            yield Table(f"frontier-of-{name}", title, columns, rows, caption)
 
 
 def _on_frontier(groups: Sequence[Group], cost: Column, quality: Column) -> list[bool]:

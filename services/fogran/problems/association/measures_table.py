@@ -3,7 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from fogran.columns import NOT_NEGATIVE, SHARE, Column
+from fogran.problems.association.settings.scenario import AssociationScenario
 from fogran.scoreboard import Scoreboard
 
 _REFUSED = {
@@ -14,6 +17,12 @@ _REFUSED = {
 
 def _from_summary(summary: Mapping[str, Any]) -> dict[str, float | None]:
     return {"peer_queueing_s": summary["deliveries"]["peer_queueing_s"]}
+
+
+def _ceilings(scenario: AssociationScenario) -> dict[str, float]:
+    network = scenario.network
+    antennas = int(np.broadcast_to(network.antennas, network.faps).sum())
+    return {"served": min(network.ues, antennas), **dict.fromkeys(_REFUSED, network.ues)}
 
 
 SCOREBOARD = Scoreboard(
@@ -32,7 +41,7 @@ SCOREBOARD = Scoreboard(
         Column("peer_queueing_s", "a file's wait in queues, ms", 1e3, bounds=NOT_NEGATIVE),
     ),
     from_summary=_from_summary,
-    ceilings=lambda scenario: dict.fromkeys(("served", *_REFUSED), scenario.network.ues),
+    ceilings=_ceilings,
     per_ue=(
         Column("ue_rate_bps", "rate of a UE, Mb/s", 1e-6, 1),
         Column("ue_delay_s", "delay of a UE, ms", 1e3, 1),
