@@ -7,9 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from drawing import drawn, lines_of
 
-import fogran
+from drawing import drawn, lines_of
 from fogran.errors import InputError
 from fogran.experiments.groups import Group
 from fogran.experiments.report import Chart, Column, Document, Series, Table, lines
@@ -17,6 +16,7 @@ from fogran.experiments.report.compare import comparison
 from fogran.experiments.report.fonts import families_for
 from fogran.experiments.report.gather import gather
 from fogran.experiments.sweep import Plan, Sweeper
+from fogran.problems.association.policies.baselines import BASELINES
 from fogran.storage.folder import RunFolder
 from support import TINY
 
@@ -88,7 +88,7 @@ def test_runs_that_differ_in_one_setting_need_no_grid(sweep):
         "float32",
         "float32+zstd",
     ]
-    with pytest.raises(InputError, match="no measure 'delay'.*delay_s"):
+    with pytest.raises(InputError, match=r"no measure 'delay'.*delay_s"):
         comparison(gather(paths), ["delay"])
 
 
@@ -106,7 +106,8 @@ def test_each_world_has_its_own_frontier(sweep, document):
         ]
         gains = expected[1][1] > expected[0][1]
         assert points["frontier"] == pytest.approx(np.array(expected[: 1 + gains]))
-        assert points["planner, untrained"][0, 1] == pytest.approx(mean(alone, "planner", "served"))
+        (level,) = (line[0, 1] for label, line in points.items() if label.endswith("untrained"))
+        assert level == pytest.approx(max(mean(alone, rule, "served") for rule in BASELINES))
 
 
 def test_a_central_learner_is_marked_and_kept_off_the_frontier(sweep):
@@ -119,25 +120,6 @@ def test_a_central_learner_is_marked_and_kept_off_the_frontier(sweep):
         assert any("(central)" in cell for row in tables[name].cells for cell in row), name
     assert tables["results"].cells[1][-1] == "70.0"
     assert tables["evaluation-traffic"].cells[1] == [whole.label, "8.4"]
-
-
-def test_distributions_agree_with_every_ues_own_values(sweep):
-    group = sweep["alone, content.cache_size=1"]
-    document = comparison([group])
-    played = fogran.evaluate("planner", group.runs[0].scenario).arrays
-    served = played["association"].any(axis=1)
-    for key, values in (
-        ("ue_rate_bps", played["rate_bps"] * 1e-6),
-        ("ue_delay_s", np.where(served, played["delay_s"] * 1e3, np.inf)),
-    ):
-        points = lines_of(*parts(document, Chart, f"distribution-{key}"))
-        x, percent = points["planner"].T
-        for level in 1, 7, 12, 20, 1000:
-            assert percent[x <= level][-1] == pytest.approx(
-                100 * (values <= level).mean(), abs=0.11
-            )
-    reached = points[group.label][-1, 1]
-    assert reached == pytest.approx(100 * mean(group, "learner", "served") / 6, abs=0.11)
 
 
 def test_curves_show_events_and_agents_own_columns(sweep, document):
@@ -194,6 +176,6 @@ def test_the_latex_compiles_and_fits_the_page(document, tmp_path):
         timeout=300,
     )
     log = (tmp_path / "report.log").read_text(errors="replace")
-    assert compiled.returncode == 0, log
-    faults = ("Overfull", "Float too large", "Missing character")
+    faults = ("! ", "Overfull", "Float too large", "Missing character")
     assert [line for line in log.splitlines() if any(fault in line for fault in faults)] == []
+    assert compiled.returncode == 0

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from drawing import drawn
 
 import fogran
+from drawing import drawn
 from fogran.cli.display import show_results
 from fogran.columns import NOT_NEGATIVE, SHARE, Column
 from fogran.experiments.groups import Group

@@ -12,6 +12,11 @@ _LINE_CHARACTERS, _PAGE_LINES = 80, 42
 _GAP_CHARACTERS, _TEXT_CHARACTERS, _LEAST_HEADING_CHARACTERS = 3, 22, 9
 # \othertext{TEXT}{CODE POINTS}: a paper with the fonts for TEXT defines it as #1 beforehand.
 OTHER_TEXT = r"\providecommand{\othertext}[2]{#2}"
+_WIDTHS = (
+    dict.fromkeys(" .,:;'()[]fijl-", 0.7)
+    | dict.fromkeys("mw%&#=+<>@±−×", 1.7)
+    | dict.fromkeys("MWÆŒ—…", 2.1)
+)
 _GREEK = {
     letter: f"$\\{unicodedata.name(letter).split()[-1].lower().replace('lamda', 'lambda')}$"
     for letter in "αβγδεζηθικλμνξπρστυφχψω"
@@ -36,7 +41,7 @@ _ESCAPES = (
     }
 )
 # Latin letters and punctuation that LaTeX's default font encoding has.
-_LATIN = re.compile("[ -~À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿ-ăĆ-ďĒ-ėĚ-ĥĨ-ĭİıĴ-ľŁ-ňŌ-ťŨ-űŴ-ž–—\u2018\u2019“”…]")
+_LATIN = re.compile("[ -~À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿ-ăĆ-ďĒ-ėĚ-ĥĨ-ĭİıĴ-ķĹ-ľŁ-ňŌ-ťŨ-űŴ-ž–—\u2018\u2019“”…]")
 
 
 def escaped(text: str) -> str:
@@ -92,16 +97,22 @@ def _can_set(character: str) -> bool:
     return character in _ESCAPES or bool(_LATIN.match(character))
 
 
-def _width(text: str) -> int:
-    """In digits. Capitals are wider, and a code point takes eight."""
-    return round(sum(8 if not _can_set(each) else 1.5 if each.isupper() else 1 for each in text))
+def _width(text: str) -> float:
+    """About as many digits as would take the same room."""
+
+    def width(character: str) -> float:
+        if not _can_set(character):
+            return len("(U+0000)") + 1
+        return _WIDTHS.get(character, 1.5 if character.isupper() else 1.05)
+
+    return sum(map(width, text))
 
 
 def _lines(cell: str, figure: bool) -> list[str]:
     return [cell] if figure else _wrapped(cell, _TEXT_CHARACTERS)
 
 
-def _wrapped(text: str, width: int) -> list[str]:
+def _wrapped(text: str, width: float) -> list[str]:
     """Between words, and within one only if it is too long by itself."""
     lines = [""]
     for word in text.split():
@@ -114,7 +125,7 @@ def _wrapped(text: str, width: int) -> list[str]:
     return lines
 
 
-def _blocks(widths: Sequence[int], numeric: Sequence[bool]) -> Iterator[list[int]]:
+def _blocks(widths: Sequence[float], numeric: Sequence[bool]) -> Iterator[list[int]]:
     """The columns of each part. Up to two leading columns of text name the rows."""
     names = [0, 1] if len(numeric) > 2 and not numeric[1] else [0]
     block = list(names)
