@@ -28,7 +28,7 @@ class Scoreboard:
     strongest_rule: str | None = None
     # Policies that see more than any agent can, beside those that a run's summary lists.
     central: tuple[str, ...] = ("optimal",)
-    # What a policy is, said wherever its row is shown.
+    # The searches other than `optimal`, and what each is. They are yardsticks and not baselines.
     policy_notes: Mapping[str, str] = field(default_factory=dict)
     # The measure of which a share of `optimal` is taken, if it is not the headline.
     optimised: str | None = None

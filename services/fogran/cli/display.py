@@ -48,7 +48,7 @@ def progress(folder: RunFolder) -> Iterator[Watcher]:
         if status is None or "results" in shown:
             return
         latest = status.latest.get(headline.key)
-        description = status.state
+        description: str = status.state
         if latest is not None:
             description += f", {headline.text(latest)} ({headline.title})"
         bar.update(task, completed=status.step, description=description)

@@ -32,8 +32,9 @@ class Standings:
 
     @cached_property
     def baselines(self) -> list[str]:
-        """The untrained rules, best first. The central searches are none of them."""
-        rules = [name for name in self.scores if name not in (LEARNER, *self.board.central)]
+        """The untrained rules, best first. The searches are none, and cover fewer snapshots."""
+        searches = OPTIMAL, *self.board.policy_notes
+        rules = [name for name in self.scores if name not in (LEARNER, *searches)]
         return sorted(rules, key=lambda name: -self.mean(name))
 
     @property
@@ -75,8 +76,11 @@ class Standings:
         headline, first = self.board.headline.key, next(iter(self.scores.values()))
         columns = [Column("policy"), *(each for each in self.board.main if each.key in first)]
         rows: list[dict[str, Cell]] = [
-            {"policy": self.label(policy), headline: estimate(measures[headline], self.dependence)}
-            | {each.key: self.mean(policy, each.key) for each in columns[2:]}
+            {
+                "policy": self.label(policy),
+                headline: estimate(measures[headline], self.dependence),
+                **{each.key: self.mean(policy, each.key) for each in columns[2:]},
+            }
             for policy, measures in self.scores.items()
         ]
         snapshots = len(first[headline])

@@ -144,8 +144,12 @@ def _every_measure(groups: Sequence[Group], board: Scoreboard) -> Table:
     keys, rows = figure_keys(groups), list[dict[str, Cell]]()
     for world, alike in enumerate(worlds(groups), start=1):
         rows += [
-            {"variant": group.label, "world": world, "policy": group.standings[0].label(LEARNER)}
-            | {key: group.estimate(key) for key in keys}
+            {
+                "variant": group.label,
+                "world": world,
+                "policy": group.standings[0].label(LEARNER),
+                **{key: group.estimate(key) for key in keys},
+            }
             for group in alike
         ]
         scored = {name: group for group in alike for name in group.standings[0].scores}
@@ -161,6 +165,11 @@ def _every_measure(groups: Sequence[Group], board: Scoreboard) -> Table:
         "Baselines follow the variants of their world, with intervals over snapshots.",
     ]
     notes += [CENTRAL_NOTE] * any("(central)" in str(row["policy"]) for row in rows)
+    notes += [
+        f"{name} is {about}, and may cover fewer snapshots."
+        for name, about in board.policy_notes.items()
+        if any(name in group.standings[0].scores for group in groups)
+    ]
     notes += [board.optimum_note] * (OPTIMUM_SHARE.key in keys)
     columns = (
         Column("variant"),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -56,7 +57,7 @@ def _draw(
     trained: Mapping[str, Array], rules: Mapping[str, Array], column: Column, figure: Figure
 ) -> None:
     axes, keys = figure.subplots(), []
-    styles: list[dict[str, object]] = [
+    styles: list[dict[str, Any]] = [
         *({"c": look(index).colour, "ls": look(index).dashes} for index in range(len(trained))),
         *({"c": GREY, "ls": (0, dashes), "lw": 0.9} for dashes in LEVEL_DASHES[: len(rules)]),
     ]
@@ -65,7 +66,7 @@ def _draw(
     for (label, values), style in zip(curves, styles, strict=True):
         finite = values[np.isfinite(values)]
         shares = 100 * np.arange(len(finite) + 1) / len(values)
-        (line,) = axes.step([0, *finite, end], [*shares, shares[-1]], where="post", **style)  # type: ignore[arg-type]
+        (line,) = axes.step([0, *finite, end], [*shares, shares[-1]], where="post", **style)
         keys.append((label, line))
     axes.set(xlabel=column.title, ylabel="UEs at or below, %", ylim=(0, 101))
     legend(figure, keys)

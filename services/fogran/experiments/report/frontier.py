@@ -46,7 +46,7 @@ def against_bytes(groups: Sequence[Group]) -> Iterator[Chart | Table]:
     rivals = [alike for alike in worlds(groups) if len(alike) > 1]
     for cost, (name, about) in _COSTS.items():
         rows: list[dict[str, Cell]] = []
-        for alike in rivals or [groups]:
+        for alike in rivals or [list(groups)]:
             known = [group for group in alike if group.estimate(cost.key)]
             if len(known) < 2 or not any(group.mean(cost.key) for group in known):
                 continue

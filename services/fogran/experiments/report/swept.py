@@ -116,7 +116,7 @@ def _draw(
         keys.append((series.label, line))
     axes.set(xlabel=key, ylabel=column.title)
     if names:
-        slant = {"rotation": 30, "ha": "right"} if len("".join(names)) > 60 else {}
+        slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if len("".join(names)) > 60 else {}
         axes.set_xticks(x, list(map(shortened, names)), **slant)
         axes.set_xlim(-0.5, len(x) - 0.5)
     else:

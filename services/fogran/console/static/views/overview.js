@@ -20,6 +20,7 @@ import {
 
 const RECENT_POINTS = 10;
 const STRONGEST_RULE = "planner";
+const SEARCHES = ["optimal", "local-search", "beam-search"]; // yardsticks, and not baselines
 
 export function overview() {
   const { latest, lanes, exchange } = page.status;
@@ -77,10 +78,11 @@ function standing() {
   const key = headline();
   const { format } = measure(key);
   const recent = (history.episodes[key] ?? []).slice(-RECENT_POINTS);
-  const { learner = sum(recent) / recent.length, optimal: _, ...baselines } = policies
+  const { learner = sum(recent) / recent.length, ...others } = policies
     ? Object.fromEntries(Object.entries(policies).map(([name, scores]) => [name, scores[key].mean]))
     : references();
-  const [name, best] = Object.entries(baselines).sort((a, b) => b[1] - a[1])[0] ?? [];
+  const baselines = Object.entries(others).filter(([name]) => !SEARCHES.includes(name));
+  const [name, best] = baselines.sort((a, b) => b[1] - a[1])[0] ?? [];
   if (!isAssociation()) {
     const greedy = policies ? learner : history.checks[key]?.at(-1);
     return [
@@ -92,7 +94,7 @@ function standing() {
   const gain = learner / best - 1;
   const signed = Number.isFinite(gain) ? (gain < 0 ? "−" : "+") + percent(Math.abs(gain)) : "–";
   // An older run may lack the strongest rule, and then none of its rows is the best.
-  const rival = !name || STRONGEST_RULE in baselines ? "best baseline" : name;
+  const rival = !name || STRONGEST_RULE in others ? "best baseline" : name;
   return [
     policies ? `Final, against ${rival}` : `Against ${rival}`,
     signed,
