@@ -66,16 +66,3 @@ def quantiles(values: Array) -> Array:
     """float32 [QUANTILES]: the middle of each of that many equal parts of the sorted values."""
     middles = (np.arange(QUANTILES) + 0.5) * values.size / QUANTILES
     return np.sort(values, axis=None)[middles.astype(int)].astype(np.float32)
-
-
-def with_distributions_apart(measured: Scores) -> tuple[Scores, Scores]:
-    """The measures, which are [snapshots], and the quantiles of any values by [snapshots, UEs]."""
-    scores: Scores = {policy: {} for policy in measured}
-    distributions: Scores = {}
-    for policy, arrays in measured.items():
-        for key, values in arrays.items():
-            if values.ndim == 1:
-                scores[policy][key] = values
-            else:
-                distributions.setdefault(policy, {})[key] = quantiles(values)
-    return scores, distributions

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import fogran
 from drawing import drawn, lines_of
 from fogran.errors import InputError
 from fogran.experiments.groups import Group
@@ -119,7 +120,26 @@ def test_a_central_learner_is_marked_and_kept_off_the_frontier(sweep):
     for name in "results", "overhead", "paired", "runs", "measures":
         assert any("(central)" in cell for row in tables[name].cells for cell in row), name
     assert tables["results"].cells[1][-1] == "70.0"
-    assert tables["evaluation-traffic"].cells[1] == [whole.label, "8.4"]
+    assert tables["evaluation-traffic"].rows[1]["loads_bytes"]["mean"] == 8400
+
+
+def test_distributions_agree_with_every_ues_own_values(sweep):
+    group = sweep["alone, content.cache_size=1"]
+    document = comparison([group])
+    played = fogran.evaluate(rule := group.standings[0].baselines[0], group.runs[0].scenario).arrays
+    served = played["association"].any(axis=1)
+    for key, values in (
+        ("ue_rate_bps", played["rate_bps"] * 1e-6),
+        ("ue_delay_s", np.where(served, played["delay_s"] * 1e3, np.inf)),
+    ):
+        points = lines_of(*parts(document, Chart, f"distribution-{key}"))
+        x, percent = points[rule].T
+        for level in 1, 7, 12, 20, 1000:
+            assert percent[x <= level][-1] == pytest.approx(
+                100 * (values <= level).mean(), abs=0.11
+            )
+    reached = points[group.label][-1, 1]
+    assert reached == pytest.approx(100 * mean(group, "learner", "served") / 6, abs=0.11)
 
 
 def test_curves_show_events_and_agents_own_columns(sweep, document):

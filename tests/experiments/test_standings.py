@@ -1,5 +1,8 @@
 """What the closing table and the report say of a run: no rival left out, no figure out of range."""
 
+import json
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +22,7 @@ from fogran.storage.folder import RunFolder
 from support import TINY, tiny
 
 OLD_RUN = Path(__file__).parents[1] / "data/format-2/association/finished"
+OTHER_PROBLEM = Path(__file__).with_name("other_problem.py")
 EVENTS = [
     {"kind": "down", "node": "fap-1", "tick": 12, "until": 24},
     {"kind": "link", "source": 0, "target": 2, "up": False, "tick": 30},
@@ -102,3 +106,22 @@ def test_an_interval_stops_at_its_measures_bounds():
 
 def test_a_curve_of_ues_served_is_bounded_by_the_ues_and_the_antennas(run):
     assert curve(Group("", [run]), "served").bounds == (0, 12)
+
+
+def test_a_plug_in_problem_gets_a_closing_table_and_a_report(tmp_path):
+    def fogran_command(*arguments):
+        command = [sys.executable, "-m", "fogran", *arguments, "--plugin", str(OTHER_PROBLEM)]
+        return subprocess.check_output(command, cwd=tmp_path, text=True, timeout=300)
+
+    (tmp_path / "s.toml").write_text(
+        'problem = "worst-off"\n[network]\nues = 2\nsubchannels = 2\n'
+        '[train]\nalgorithm = "iql"\nsteps = 64\nlanes = 16\n'
+        "[evaluation]\nsnapshots = 20\ncheck_snapshots = 4\noptimum_snapshots = 0\n"
+    )
+    closing = fogran_command("run", "s.toml", "--out", "run")
+    fogran_command("report", "run")
+    lowest = json.loads((tmp_path / "run/summary.json").read_text())["policies"]["learner"]
+    shown = f"{lowest['min_rate_bps']['mean'] / 1e3:,.0f}"
+    for text in closing, (tmp_path / "report/tables/results.md").read_text():
+        assert "worst, kb/s" in text and shown in text
+    assert "matched (central)" in closing

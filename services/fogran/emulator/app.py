@@ -11,6 +11,7 @@ from fogran.emulator.run import Run
 from fogran.errors import FogranError
 from fogran.rest.answers import Applied, Figures, History, Overhead, Pace, Status, WorldView
 from fogran.scenario.backhaul import ExchangeChange, LinkChange
+from fogran.scoreboard import scoreboard_of
 from fogran.storage.folder import RunFolder
 
 _CONTROL_DEADLINE_S = 20
@@ -56,6 +57,7 @@ def routes(run: Run) -> APIRouter:
             history=live.history(),
             world=live.world(),
             policies=summary.get("policies"),
+            central=[*summary.get("central", scoreboard_of(run.scenario).central)],
             results_damaged=summary.get("damaged"),
         )
 

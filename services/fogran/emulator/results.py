@@ -23,7 +23,7 @@ def finish(
     scenario, team, logbook = schedule.scenario, schedule.team, schedule.logbook
     weights = schedule.weights()
     _require_updates(schedule)
-    scores, scored_traffic = scoring.evaluate()
+    scores, distributions, scored_traffic = scoring.evaluate()
     steps = schedule.tick * scenario.train.lanes
     traffic = overhead(schedule.transit.accounts(), schedule.tick * scenario.runtime.tick_s, steps)
     links, kinds = traffic.pop("links"), traffic.pop("kinds")
@@ -60,6 +60,7 @@ def finish(
     folder.write_table("ledger.csv", [_flat(link) for link in links])
     replay = scenario.model_copy(update={"events": tuple(each.event for each in happenings)})
     folder.write_scenario("replay.toml", replay)
+    folder.write_distributions(distributions)
     folder.write_results(weights, scores, summary)
     records.sealed = True
     return scores

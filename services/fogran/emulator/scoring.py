@@ -1,9 +1,10 @@
 """A run's checks and final evaluation: its agents beside the baselines, on one network."""
 
 from fogran.arrays import LEARNER, Row, Scores
+from fogran.runtime.problem import Played
 from fogran.runtime.schedule import Schedule
 from fogran.runtime.stage import Stage
-from fogran.statistics import defined_mean
+from fogran.statistics import defined_mean, quantiles
 from fogran.wire.overhead import Figures, overhead
 
 
@@ -34,21 +35,23 @@ class Scoring:
         headline = problem.scoreboard.headline.key
         return {name: defined_mean(each.measures[headline]) for name, each in played.items()}
 
-    def evaluate(self) -> tuple[Scores, Figures]:
-        """Every policy's scores, and the traffic of the agents while they were scored."""
+    def evaluate(self) -> tuple[Scores, Scores, Figures]:
+        """Every policy's scores and distributions, and the agents' traffic while being scored."""
         scenario, count = self._scenario, self._scenario.evaluation.snapshots
-        played, stage = self._schedule.score(self._problem.scorer(scenario, "evaluation", count))
-        scores = {LEARNER: played.measures} | self._policies([*self._problem.baselines()], count)
+        agents, stage = self._schedule.score(self._problem.scorer(scenario, "evaluation", count))
+        played = {LEARNER: agents} | self._policies([*self._problem.baselines()], count)
         for name, count in self._yardsticks.items():
-            scores |= self._policies([name], count)
-        return scores, traffic_of(stage)
+            played |= self._policies([name], count)
+        distributions = {
+            name: {key: quantiles(values) for key, values in each.per_ue.items()}
+            for name, each in played.items()
+        }
+        scores = {name: each.measures for name, each in played.items()}
+        return scores, distributions, traffic_of(stage)
 
-    def _policies(self, names: list[str], count: int) -> Scores:
+    def _policies(self, names: list[str], count: int) -> dict[str, Played]:
         scorer = self._problem.scorer(self._scenario, "evaluation", count)
-        played = scorer.policies(
-            {name: name for name in names}, self._schedule.present_conditions()
-        )
-        return {name: each.measures for name, each in played.items()}
+        return scorer.policies({name: name for name in names}, self._schedule.present_conditions())
 
 
 def traffic_of(stage: Stage) -> Figures:

@@ -157,6 +157,7 @@ class Figures(BaseModel):
     policies: dict[str, dict[str, dict[str, float | None]]] | None = Field(
         description="The final evaluation, as in the summary, once training has finished."
     )
+    central: list[str] = Field(description="The policies that see more than one agent can.")
     results_damaged: bool | None = Field(description="The summary's `damaged`, likewise.")
 
 

@@ -33,6 +33,7 @@ class Ticked(NamedTuple):
 class Played(NamedTuple):
     measures: dict[str, Array]  # one value a snapshot
     arrays: dict[str, Array]  # in full, as `fogran eval --out` saves them; only when asked for
+    per_ue: Mapping[str, Array] = {}  # [snapshots, UEs], for the scoreboard's distributions
 
 
 class World(ABC):

@@ -8,7 +8,7 @@ from fogran.arrays import LEARNER
 from fogran.experiments.events import events_of
 from fogran.experiments.groups import MAIN_SHOWN, OVER_SEEDS, Group, board_of
 from fogran.experiments.report.charts import Chart, Mark, curve, lines, pages
-from fogran.problems.scoreboard import Scoreboard
+from fogran.scoreboard import Scoreboard
 
 _MOST_OTHERS = 20
 

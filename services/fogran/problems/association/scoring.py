@@ -9,7 +9,7 @@ from fogran.arrays import Array, joined
 from fogran.errors import InputError
 from fogran.model.backhaul import Backhaul
 from fogran.problems.association.game.episode import Episode, Outcome, Policy, assess, play
-from fogran.problems.association.game.measures import measures
+from fogran.problems.association.game.measures import measures, per_ue
 from fogran.problems.association.game.messenger import parts_of
 from fogran.problems.association.settings.scenario import AssociationScenario
 from fogran.problems.association.snapshots.batch import Snapshots, in_lanes
@@ -126,11 +126,10 @@ class SnapshotScorer(Scorer):
 def _played(result: Episode | Outcome, full: bool, count: int) -> Played:
     """Of the first `count` lanes."""
     outcome = result.outcome() if isinstance(result, Episode) else result
-    arrays = {key: np.asarray(getattr(outcome, key))[:count] for key in _RESULTS if full}
-    return Played({name: values[:count] for name, values in measures(result).items()}, arrays)
+    arrays = {key: np.asarray(getattr(outcome, key)) for key in _RESULTS if full}
+    parts = measures(result), arrays, per_ue(outcome)
+    return Played(*({key: values[:count] for key, values in part.items()} for part in parts))
 
 
 def _joined(parts: list[Played]) -> Played:
-    return Played(
-        joined([each.measures for each in parts]), joined([each.arrays for each in parts])
-    )
+    return Played(*(joined(list(alike)) for alike in zip(*parts, strict=True)))

@@ -80,7 +80,7 @@ class PlacementScorer(Scorer):
         self, policy: Policy, full: bool = False, index: int = 0, up: Array | None = None
     ) -> Played:
         """`up` is bool [N]: a UE that is down is silent."""
-        measured, arrays = [], []
+        measured, arrays, per_ue = [], [], []
         for steps in self._blocks(index):
             on, placed = policy(steps), steps.scored
             on = on if up is None else on & up[:, None]
@@ -88,7 +88,8 @@ class PlacementScorer(Scorer):
             measured.append(measures(self.scenario, on, rate_bps))
             results = {"xy_m": placed.xy_m, "gain": placed.gain, "on": on, "rate_bps": rate_bps}
             arrays.append(results if full else {})
-        return Played(joined(measured), joined(arrays))
+            per_ue.append({"ue_rate_bps": rate_bps})
+        return Played(joined(measured), joined(arrays), joined(per_ue))
 
     def _blocks(self, index: int) -> Iterator[Steps]:
         """Placements that training never draws. A smaller count gives the start of a larger."""

@@ -10,6 +10,7 @@ import {
   learningChart,
   measure,
   optimumNote,
+  policyName,
   references,
   withInterval,
 } from "./measures.js";
@@ -81,14 +82,14 @@ function comparison() {
   const key = headline();
   const { format } = measure(key);
   const final = ([name, scores]) => [
-    name === "learner" ? "agents" : name,
+    policyName(name),
     scores[key].mean,
     withInterval(scores[key]),
     name === "learner",
   ];
   const rows = policies
     ? Object.entries(policies).map(final)
-    : Object.entries(references()).map(([name, value]) => [name, value, format(value)]);
+    : Object.entries(references()).map(([name, value]) => [policyName(name), value, format(value)]);
   const [title, about] = policies
     ? ["Final evaluation", "unseen snapshots, 95% intervals"]
     : ["Baselines", "the agents join them after training"];

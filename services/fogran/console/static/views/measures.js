@@ -42,6 +42,10 @@ export function measure(key) {
   return { title, format: key.endsWith("_bps") ? unit("b/s") : plain, ...MEASURES[key] };
 }
 
+/** A policy as tables name it. A central one sees more than any agent can. */
+export const policyName = (name) =>
+  (name === "learner" ? "agents" : name) + (page.figures.central.includes(name) ? " (central)" : "");
+
 /** Each baseline's headline measure, and the optimum's where it is known. */
 export function references() {
   const { history, policies } = page.figures;

@@ -13,6 +13,7 @@ import {
   learningChart,
   measure,
   optimumNote,
+  policyName,
   references,
   trafficName,
   trafficTiles,
@@ -88,7 +89,7 @@ function standing() {
     return [
       policies ? "Final success" : "Greedy success",
       format(greedy),
-      name ? `${name}: ${format(best)}` : "",
+      name ? `${policyName(name)}: ${format(best)}` : "",
     ];
   }
   const gain = learner / best - 1;
@@ -98,6 +99,6 @@ function standing() {
   return [
     policies ? `Final, against ${rival}` : `Against ${rival}`,
     signed,
-    name ? `${format(learner)} to ${name}'s ${format(best)}` : "scoring the baselines…",
+    name ? `${format(learner)} to ${policyName(name)}'s ${format(best)}` : "scoring the baselines…",
   ];
 }

@@ -37,7 +37,7 @@ def measures(result: Episode | Outcome) -> dict[str, Array]:
     return figures
 
 
-def per_ue(result: Episode | Outcome) -> dict[str, Array]:
+def per_ue(result: Outcome) -> dict[str, Array]:
     """What each UE gets, as float32 [N, K]. One that is not served waits for ever."""
     served = result.association.any(axis=1)
     return {
