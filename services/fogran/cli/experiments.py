@@ -92,9 +92,8 @@ def report(
 ) -> None:
     """Compare runs in one HTML page, with figures and tables for a paper."""
     from fogran.experiments.report import compare
-    from fogran.plugins import load_files
 
-    load_files(plugin_files(plugins))
+    loaded(plugins)
     echo(f"Open {compare.report(paths, out, measures or ())}. Figures and tables are beside it.")
 
 

@@ -94,7 +94,8 @@ def evaluate(
     figures, remarks = scorer.remarks(played)
     notes = [*scorer.notes, *notes, *remarks]
     dependence = Dependence() if file else chosen.dependence()  # a file may be a time series
-    return Evaluation(name, scorer.scenario, *played, tuple(notes), dependence, figures | about)
+    results = played.measures, played.arrays
+    return Evaluation(name, scorer.scenario, *results, tuple(notes), dependence, figures | about)
 
 
 def _player(policy: Policy | RunFolder | str | Path) -> Policy | RunFolder | str:

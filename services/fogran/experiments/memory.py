@@ -2,14 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from importlib import import_module
 
 import psutil
 
 from fogran.errors import InputError
 from fogran.experiments.capacity import free_bytes
 from fogran.runtime.footprint import Footprint
-from fogran.runtime.problem import team_of
+from fogran.runtime.problem import problem_of, team_of
 from fogran.scenario.base import Scenario
 from fogran.wire.frames import MAX_CONTROL_BYTES
 
@@ -63,7 +62,7 @@ def _require(scenario: Scenario, mode: str, room_bytes: float) -> float:
 
 
 def _footprint(scenario: Scenario) -> Footprint:
-    return import_module(f"fogran.problems.{scenario.problem}.footprint").footprint(scenario)
+    return problem_of(scenario).footprint(scenario)
 
 
 def _largest(parts: Mapping[str, float]) -> str:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Protocol
 from fogran.arrays import Array, Row, Scores, State
 from fogran.errors import InputError
 from fogran.plugins import lookup
+from fogran.runtime.footprint import Footprint
 from fogran.scenario.backhaul import Link, Links
 from fogran.scenario.base import Scenario
 from fogran.scoreboard import Scoreboard
@@ -133,6 +134,10 @@ class Problem(ABC):
     @abstractmethod
     def scorer(self, scenario: Any, use: Use, count: int) -> Scorer:
         """The first `count` snapshots of those for checks, or of those for the final figures."""
+
+    def footprint(self, scenario: Any) -> Footprint:
+        """The memory that a run takes beyond its programs."""
+        return Footprint({}, {})
 
     def baselines(self) -> Sequence[str]:
         """The policies that every run is scored beside."""

@@ -11,6 +11,7 @@ from fogran.plugins import lookup, names, origins, register
 from fogran.problems.association.measures_table import SCOREBOARD
 from fogran.problems.association.settings.resolution import fitted_to_files
 from fogran.problems.association.settings.scenario import AssociationScenario
+from fogran.runtime.footprint import Footprint
 from fogran.runtime.problem import Problem, Scorer, Store, Use, World
 from fogran.scenario.backhaul import Link, Links
 from fogran.scenario.topology import backhaul_links
@@ -37,6 +38,11 @@ class Association(Problem):
         from fogran.problems.association.world import AssociationWorld
 
         return AssociationWorld(scenario)
+
+    def footprint(self, scenario: AssociationScenario) -> Footprint:
+        from fogran.problems.association.footprint import footprint
+
+        return footprint(scenario)
 
     def scorer(self, scenario: AssociationScenario, use: Use, count: int) -> Scorer:
         from fogran.problems.association.scoring import SnapshotScorer

@@ -10,6 +10,7 @@ from fogran.problems.subchannels.baselines import BASELINES
 from fogran.problems.subchannels.cell import UeView
 from fogran.problems.subchannels.measures_table import SCOREBOARD
 from fogran.problems.subchannels.settings import SubchannelScenario
+from fogran.runtime.footprint import Footprint
 from fogran.runtime.problem import Problem, Scorer, Use, World
 
 if TYPE_CHECKING:
@@ -31,6 +32,11 @@ class Subchannels(Problem):
         from fogran.problems.subchannels.world import SubchannelWorld
 
         return SubchannelWorld(scenario)
+
+    def footprint(self, scenario: SubchannelScenario) -> Footprint:
+        from fogran.problems.subchannels.footprint import footprint
+
+        return footprint(scenario)
 
     def scorer(self, scenario: SubchannelScenario, use: Use, count: int) -> Scorer:
         from fogran.problems.subchannels.scoring import PlacementScorer
