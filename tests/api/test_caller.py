@@ -12,14 +12,12 @@ from support import TINY, tiny
 
 ADAM = """
 import torch
-from fogran.plugins import lookup
 
-@fogran.register("learner", "adam")
-class WithAdam(lookup("learner", "ma-ddqn")):
-    def __init__(self, *arguments):
-        super().__init__(*arguments)
-        from neighbour import RATE
-        torch.optim.Adam([torch.zeros(1, requires_grad=True)], RATE)
+@fogran.register("reward", "adam")
+def with_adam(episode):
+    from neighbour import RATE
+    torch.optim.Adam([torch.zeros(1, requires_grad=True)], RATE)
+    return episode.totals.served - episode.previous.served
 """
 SCRIPT = """
 import logging, multiprocessing.forkserver, os, random, signal, sys
@@ -54,7 +52,7 @@ threadpoolctl.threadpool_limits(3, "blas")
 before, tiny = settings(), {tiny}
 fogran.load_plugins("plugins/adam.py")
 check("load")
-run = fogran.run("default", tiny | {{"train.algorithm": "adam"}}, watch=watch)
+run = fogran.run("default", tiny | {{"train.reward": "adam"}}, watch=watch)
 check("run")
 fogran.evaluate(run)
 check("evaluate")
@@ -82,7 +80,7 @@ def test_calls_leave_a_scripts_process_as_they_found_it(tmp_path, plugin):
 def test_a_plugin_can_make_an_optimiser_under_a_script(tmp_path, plugin):
     """In a process of its own, since only the first optimiser looks at `__main__`."""
     plugin("RATE = 0.1", "neighbour.py")
-    script = plugin(f"{ADAM}\nfogran.run('default', {TINY | {'train.algorithm': 'adam'}})")
+    script = plugin(f"{ADAM}\nfogran.run('default', {TINY | {'train.reward': 'adam'}})")
     subprocess.run([sys.executable, script], check=True, timeout=300, cwd=tmp_path)
 
 
