@@ -16,7 +16,7 @@ _thread_pools = cache(ThreadpoolController)  # finding the libraries takes milli
 
 def prepare_torch(train: CommonTraining) -> torch.device:
     """Set this process's thread count, and give the training device if it works."""
-    keep(_numerical_settings)
+    keep(_thread_counts)
     torch.set_num_threads(train.threads)
     _thread_pools().limit(limits=train.threads, user_api="blas")
     device = torch.device(train.device)
@@ -40,9 +40,8 @@ def _check_gpu(device: torch.device) -> None:
 
 
 @contextmanager
-def _numerical_settings() -> Iterator[None]:
-    """Also torch's global generator, from which its layers draw weights that we then replace."""
+def _thread_counts() -> Iterator[None]:
     threads = torch.get_num_threads()
-    with _thread_pools().select(user_api="blas").limit(), torch.random.fork_rng(devices=[]):
+    with _thread_pools().select(user_api="blas").limit():
         yield
         torch.set_num_threads(threads)
