@@ -10,6 +10,7 @@ from fogran.errors import FogranError
 from fogran.plugins.needs import provenance
 from fogran.runtime.problem import World
 from fogran.runtime.schedule import Schedule
+from fogran.runtime.team import EXTERNAL
 from fogran.scenario.events import ExchangeEvent
 from fogran.statistics import estimates
 from fogran.storage.folder import RunFolder
@@ -31,6 +32,8 @@ def finish(
     summary: dict[str, Any] = {
         "scenario": scenario.name,
         "problem": scenario.problem,
+        "algorithm": team.label(schedule.roster.outsiders),
+        "outside_agents": schedule.roster.outsiders,
         "seed": scenario.seed,
         "release": __version__,
         "digest": schedule.digest(weights),
@@ -69,7 +72,8 @@ def finish(
 def _require_updates(schedule: Schedule) -> None:
     """Faults, or a plug-in's own schedule, can still keep a learner from ever learning."""
     team, updates = schedule.team, schedule.logbook.updates
-    playing = (name for name in team.agent_names if name not in schedule.down)
+    excused = {*schedule.down, *schedule.roster.outsiders}
+    playing = (name for name in team.agent_names if name not in excused)
     learners = (name for name in playing if team.classes[team.algorithms[name]].must_update)
     if idle := [name for name in learners if not updates[name]]:
         steps = schedule.tick * schedule.scenario.train.lanes
@@ -83,6 +87,12 @@ def _caveats(schedule: Schedule) -> list[str]:
     notes = [
         f"{name} was down at the end, so every policy is scored without it."
         for name in sorted(schedule.down)
+    ]
+    notes += [
+        f"{name} was played by the outside program {program!r}, and not by the scenario's "
+        f"{schedule.team.algorithms[name]!r}."
+        for name, program in schedule.roster.outsiders.items()
+        if schedule.team.algorithms[name] != EXTERNAL
     ]
     if late := sum(event.tick >= schedule.tick for event in schedule.scenario.events):
         notes.append(

@@ -162,7 +162,12 @@ def _play_run(folder: RunFolder, scorer: Scorer) -> tuple[Played, dict[str, Any]
     from fogran.testbed.inproc import scoring_schedule
 
     scenario, problem = scorer.scenario, problem_of(scorer.scenario)
-    known = {*problem.agents(), *plugins.origins("learner"), *plugins.origins("agent"), "external"}
+    if outsiders := folder.summary.get("outside_agents"):
+        raise InputError(
+            f"an outside program played {', '.join(outsiders)} in {folder.path}, so fogran cannot "
+            "play that run again; its scores are in its summary.json"
+        )
+    known = {*problem.agents(), *plugins.origins("learner"), *plugins.origins("agent")}
     for name in sorted({*scenario.train.algorithms} - known):
         raise InputError(
             f"{folder.path} was trained with the plug-in learner {name!r}, which is not "

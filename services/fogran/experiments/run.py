@@ -7,6 +7,7 @@ from fogran.errors import FogranError
 from fogran.experiments.memory import require_room
 from fogran.plugins import load_files
 from fogran.rest.answers import Status
+from fogran.runtime.problem import team_of
 from fogran.scenario.base import Scenario
 from fogran.storage.folder import RunFolder
 from fogran.testbed.launcher import Launch, testbed_for
@@ -52,6 +53,7 @@ def operate(
     folder = launch.folder
     try:
         load_files(launch.plugins)
+        team_of(folder.scenario).require_own()
         testbed = testbed_for(mode, launch)
         try:
             require_room(folder.scenario, mode)

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 MOST_NAMES = 64  # of one node's topics, and of its curves
 _CODECS = get_args(Codec)
-_CURVE = re.compile(r"[^\W\d][\w./-]{0,63}")
+CURVE_NAME = re.compile(r"[^\W\d][\w./-]{0,63}")
 
 
 class Misuse(FogranError):
@@ -142,7 +142,7 @@ class Context:
     def log(self, **values: Any) -> None:
         for name, value in values.items():
             if name not in self._curves:
-                if not _CURVE.fullmatch(name) or len(self._curves) == MOST_NAMES:
+                if not CURVE_NAME.fullmatch(name) or len(self._curves) == MOST_NAMES:
                     raise Misuse(
                         f"cannot log {name!r:.70}: a node has up to {MOST_NAMES} curves, "
                         "each named by a letter and then letters, digits or _./-"

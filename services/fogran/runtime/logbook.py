@@ -5,6 +5,7 @@ from collections import defaultdict
 
 from fogran.arrays import Row, State
 from fogran.errors import NodeError
+from fogran.runtime.context import CURVE_NAME, MOST_NAMES
 from fogran.runtime.curves import Curve
 from fogran.runtime.stage import Moves
 from fogran.runtime.team import Team
@@ -20,6 +21,7 @@ class Logbook:
         self.usable_tuples: int | None = 0  # None in a run begun before they were counted
         self.curves = {name: Curve(team.scenario.training_ticks) for name in team.names}
         self._logged: dict[str, dict[str, list[float]]] = {}  # this episode's, by node and curve
+        self._names: dict[str, set[str]] = defaultdict(set)  # of each node's curves
 
     def add(self, moves: Moves) -> None:
         for node, move in moves.items():
@@ -27,7 +29,18 @@ class Logbook:
             if self.usable_tuples is not None:
                 self.usable_tuples += move.usable_tuples
             for name, value in move.logged.items():
-                self._logged.setdefault(node, {}).setdefault(name, []).append(value)
+                if name not in self._names[node]:
+                    self._admit(node, name)
+                if math.isfinite(value):
+                    self._logged.setdefault(node, {}).setdefault(name, []).append(value)
+
+    def _admit(self, node: str, name: str) -> None:
+        if not CURVE_NAME.fullmatch(name) or len(self._names[node]) == MOST_NAMES:
+            raise NodeError(
+                f"{node} logs {name!r:.70}, but a node has up to {MOST_NAMES} curves, "
+                "each named by a letter and then letters, digits or _./-"
+            )
+        self._names[node].add(name)
 
     def end_episode(self, tick: int, metrics: Row) -> Row:
         """The world's metrics, and then each curve's mean over the nodes that logged it."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from fogran.runtime.conditions import Address
-from fogran.wire.frames import EMULATOR, decode_frame, encode_frame
+from fogran.wire.frames import EMULATOR, OWN_PROGRAM, decode_frame, encode_frame
 from fogran.wire.generated.wire_pb2 import PROTOCOL_VERSION, Frame, Hello
 
 log = logging.getLogger(__name__)
@@ -47,7 +47,19 @@ class Roster:
         self.names = list(names)
         self.members: dict[str, Member] = {}
         self.applicants: dict[str, Member] = {}
+        # What first played under each name. Only it can read that node's checkpoints.
+        self.programs: dict[str, str] = {}
         self._transport, self._testbed, self._session = transport, testbed, session
+
+    @property
+    def outsiders(self) -> dict[str, str]:
+        """The nodes that another program plays, whatever the scenario says, with its name."""
+        programs = {name: self.programs.get(name, OWN_PROGRAM) for name in self.names}
+        return {name: program for name, program in programs.items() if program != OWN_PROGRAM}
+
+    def admit(self, name: str) -> None:
+        member = self.members[name] = self.applicants.pop(name)
+        self.programs[name] = _program(member.hello)
 
     def screen(self, incoming: Incoming) -> Frame | None:
         """The frame, if it is from a member. Others may only apply to join."""
@@ -58,12 +70,15 @@ class Roster:
         if member and member.route == incoming.route:
             return frame
         if objection := self._objection(frame):
-            log.warning("refused %r from %s: %s", frame.sender[:80], incoming.host, objection)
-            self._transport.send(incoming.route, encode_frame(EMULATOR, 0, refusal=objection))
+            self._refuse(incoming, frame, objection)
         elif frame.HasField("hello"):
             # While the holder of a name is still connected, a second claimant has to wait.
             if member and self.probe(frame.sender, serial=0):
                 log.warning("a second %s at %s is kept waiting", frame.sender, incoming.host)
+                return None
+            program = _program(frame.hello)
+            if (first := self.programs.get(frame.sender, program)) != program:
+                self._refuse(incoming, frame, f"{first!r} plays it in this run, not {program!r}")
                 return None
             self.members.pop(frame.sender, None)
             host = frame.hello.host or incoming.host
@@ -76,6 +91,10 @@ class Roster:
     def probe_frame(self, serial: int) -> bytes:
         return encode_frame(EMULATOR, self._session, probe=serial)
 
+    def _refuse(self, incoming: Incoming, frame: Frame, objection: str) -> None:
+        log.warning("refused %r from %s: %s", frame.sender[:80], incoming.host, objection)
+        self._transport.send(incoming.route, encode_frame(EMULATOR, 0, refusal=objection))
+
     def _objection(self, frame: Frame) -> str:
         if frame.version != PROTOCOL_VERSION:
             return f"it speaks protocol version {frame.version}, and this run {PROTOCOL_VERSION}"
@@ -85,4 +104,10 @@ class Roster:
             return f"it belongs to testbed {frame.hello.testbed[:80]!r}, and this is another"
         if frame.sender not in self.names:
             return f"this run's nodes are {self.names[0]} to {self.names[-1]}"
+        if (port := max(frame.hello.inbox_port, frame.hello.rest_port)) >= 2**16:
+            return f"{port} is not a TCP port"
         return ""
+
+
+def _program(hello: Hello) -> str:
+    return hello.program[:80] or "unnamed"

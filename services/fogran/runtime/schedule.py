@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from fogran.arrays import Row, State, Weights
 from fogran.errors import Malformed, NodeError
+from fogran.runtime.audit import Audit
 from fogran.runtime.barrier import Barrier
 from fogran.runtime.conditions import Address, Conditions, Timeline
 from fogran.runtime.logbook import Logbook
@@ -51,6 +52,7 @@ class Schedule:
         self.timeline = Timeline.scripted(start, self.scenario.events)
         self.down: frozenset[str] = frozenset()
         self._decisions_hash = b""
+        self._audit = Audit(team)
         self._evaluations = 0
         self._briefed = False
         self._cloud_outage: Happening | None = None
@@ -136,11 +138,13 @@ class Schedule:
             "down": sorted(self.down),
             "happenings": [happening.model_dump(mode="json") for happening in unscripted],
             "logbook": self.logbook.state(),
+            "programs": self.roster.programs,
         }
 
     def restore(self, state: State) -> None:
         self.stage.restore(state["stage"])
         self.logbook.restore(state["logbook"])
+        self.roster.programs = state.get("programs", {})  # older formats did not record them
         self._decisions_hash, self.down = state["decisions_hash"], frozenset(state["down"])
         for happening in state["happenings"]:
             self.timeline.add(Happening.model_validate(happening))
@@ -155,6 +159,7 @@ class Schedule:
         bodies = {name: turn.SerializeToString() for name, turn in turns.items()}
         commands = _commands(stage, Command.PHASE, bodies, self.down)
         replies = self.barrier.ask(commands)
+        self._audit.check(replies)
         stage.transit.record(stage.round, replies)
         self._record_deaths(commands.keys() - replies.keys(), stage.phase)
         self._watch_cloud(
@@ -167,6 +172,7 @@ class Schedule:
     def _score_phase(self, stage: Stage, turns: Turns) -> Moves:
         bodies = {name: turn.SerializeToString() for name, turn in turns.items()}
         replies = self._ask_scored(stage, Command.PHASE, bodies)
+        self._audit.check(replies)
         stage.transit.record(stage.round, replies)
         return _moves(replies)
 
@@ -252,7 +258,7 @@ class Schedule:
         commands, team = {}, self.team
         for name, set_up in set_ups.items():
             if name in self.roster.applicants:
-                self.roster.members[name] = self.roster.applicants.pop(name)
+                self.roster.admit(name)
             place = SetUp(
                 scenario_json=self.scenario.model_dump_json(exclude={"events"}),
                 nodes=team.names,
@@ -293,6 +299,9 @@ def _moves(replies: dict[str, Reply]) -> Moves:
 
 def _weights(name: str, reply: Reply) -> Weights:
     try:
-        return decode_all(parsed(Arrays, reply.weights, name).arrays)
+        weights = decode_all(parsed(Arrays, reply.weights, name).arrays)
     except Malformed as error:
         raise NodeError(f"{name} gave weights that cannot be read: {error}") from None
+    for key in (key for key, values in weights.items() if values.dtype == complex):
+        raise NodeError(f"{name} gave {key!r:.70} as complex128, which a policy file cannot hold")
+    return weights

@@ -23,7 +23,7 @@ from fogran.storage.state import MEMORY, pack_state, unpack_state
 from fogran.wire.arrays import decode, decode_all, encode, from_payload
 from fogran.wire.generated.agent_pb2 import Move, Turn
 from fogran.wire.generated.wire_pb2 import Briefing, SetUp
-from fogran.wire.ledger import PEER_CONTENT, TESTBED_TOPICS, Fate
+from fogran.wire.ledger import PEER_CONTENT, Fate, is_agents_topic
 from fogran.wire.port import Arrival, Outgoing, Port
 
 
@@ -142,7 +142,7 @@ class Seat:
         try:
             arrays = from_payload(parcel.payload)
             cpu_ns = time.thread_time_ns() - started_ns
-            if parcel.topic not in TESTBED_TOPICS:
+            if is_agents_topic(parcel.topic):
                 age_s = self.port.age_s(parcel)
                 message = Message(sender, parcel.topic, arrays, age_s, parcel.sent_tick)
                 self.agent.receive(message)

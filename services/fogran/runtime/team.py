@@ -1,5 +1,6 @@
 """Which agent runs on each node of a scenario, and how the nodes are linked."""
 
+from collections.abc import Collection
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -23,10 +24,14 @@ class External(Agent):
     """Stands for an agent that the user runs, written against proto/."""
 
     def __init__(self) -> None:
-        raise InputError(
-            f"its algorithm is {EXTERNAL!r}, so fogran cannot run it: start the emulator with "
-            "`fogran serve emulator`, and let your own program join under this name"
-        )
+        raise cannot_run([self.name])
+
+
+def cannot_run(names: list[str]) -> InputError:
+    return InputError(
+        f"train.algorithm is {EXTERNAL!r} for {', '.join(names)}, which fogran cannot run itself: "
+        "start the emulator and the other nodes with `fogran serve`, and let your own program join"
+    )
 
 
 class Team:
@@ -66,6 +71,16 @@ class Team:
     def class_of(self, name: str) -> type[Agent] | type[Hub]:
         algorithm = self.algorithms[name]
         return self._hubs[algorithm] if name == self.hub else self.classes[algorithm]
+
+    def require_own(self) -> None:
+        """For a launcher that starts every node."""
+        if names := [name for name, each in self.algorithms.items() if each == EXTERNAL]:
+            raise cannot_run(names)
+
+    def label(self, outsiders: Collection[str]) -> str:
+        """`train.label`, given the nodes that other programs have played."""
+        played = (EXTERNAL if name in outsiders else self.algorithms[name] for name in self.names)
+        return "+".join(dict.fromkeys(played))
 
     def who(self, name: str) -> str:
         """How an error names the code on this node."""

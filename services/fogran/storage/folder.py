@@ -150,6 +150,11 @@ class RunFolder:
     def summary(self) -> dict[str, Any]:
         return self._json("summary.json")
 
+    @property
+    def algorithm(self) -> str:
+        """What played in a finished run, which an outside program may have joined."""
+        return self.summary.get("algorithm") or self.scenario.train.label
+
     def metrics(self) -> list[Row]:
         """One row an episode: means over its lanes, with exploration on."""
         return self._rows("metrics.csv")

@@ -8,6 +8,7 @@ from fastapi import FastAPI
 
 from fogran.rest.access import Access
 from fogran.rest.app import service_app
+from fogran.wire.frames import OWN_PROGRAM
 from fogran.wire.generated.wire_pb2 import Hello
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ def hosted_node(
         host=host,
         inbox_port=inbox_port,
         rest_port=rest_port,
+        program=OWN_PROGRAM,
     )
     return Hosted(Node(name, hello, encrypted=access.keys is not None))
 

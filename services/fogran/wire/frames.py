@@ -9,6 +9,7 @@ from fogran.wire.generated.wire_pb2 import PROTOCOL_VERSION, Frame
 
 EMULATOR = "emulator"
 CLOUD = "cloud"
+OWN_PROGRAM = "fogran"  # in the Hello of a node that runs the scenario's algorithm
 MAX_PARCEL_BYTES = 256 * 2**20
 MAX_CONTROL_BYTES = 2**31 - 1  # protobuf's own limit; a node's whole state travels in one frame
 

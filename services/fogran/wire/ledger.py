@@ -16,6 +16,16 @@ CONTROL = "control"
 MANAGEMENT = "management"  # joining, checkpoints, probes and repeats: not the network's
 TESTBED_TOPICS = (PEER_CONTENT, CLOUD_CONTENT, PLACEMENT, CONTROL, MANAGEMENT)
 TOPIC = re.compile(r"[A-Za-z][\w.-]{0,63}", re.ASCII)
+UNNAMED = "unnamed"  # where a receiver books a parcel whose topic cannot be one
+_MOST_NS = 2**62  # a total stops here, so that no peer's stamps can overflow it
+
+
+def is_agents_topic(topic: str) -> bool:
+    return topic not in TESTBED_TOPICS and bool(TOPIC.fullmatch(topic))
+
+
+def nanoseconds(seconds: float) -> int:
+    return round(seconds * 1e9) if 0 <= seconds < 1e9 else 0  # a peer may stamp anything
 
 
 class Fate(IntEnum):
@@ -60,8 +70,8 @@ class Ledger:
             counts[PAYLOAD] += each.payload_bytes
             counts[WIRE] += each.wire_bytes
             counts[CPU] += each.cpu_ns
-            counts[DELAY] += each.delay_ns
-            counts[SPAN] += each.span_ns
+            counts[DELAY] = min(counts[DELAY] + each.delay_ns, _MOST_NS)
+            counts[SPAN] = min(counts[SPAN] + each.span_ns, _MOST_NS)
 
     def add_acknowledged(self, account: Account, payload_bytes: int, wire_bytes: int) -> None:
         """Count a frame to or from the emulator, whose arrival the barrier itself proves."""
@@ -91,7 +101,10 @@ class Ledger:
         """The totals, with the messages that `in_flight` lists as now in a queue."""
         accounts = {key: np.array(self._tables[key], np.int64) for key in sorted(self._tables)}
         for each in in_flight:
-            counts = accounts[each.source, each.target, each.topic][Fate.IN_FLIGHT]
+            account = each.source, each.target, each.topic
+            if account not in accounts:  # its sender booked it under another topic
+                accounts[account] = np.array(_empty_table(), np.int64)
+            counts = accounts[account][Fate.IN_FLIGHT]
             counts[: PAYLOAD + 1] += 1, each.tuples, each.payload_bytes
         return accounts
 

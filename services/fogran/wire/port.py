@@ -12,7 +12,7 @@ from fogran.scenario.base import Scenario
 from fogran.streams import stream
 from fogran.wire.frames import CLOUD, encode_frame, stream_bytes
 from fogran.wire.generated.wire_pb2 import Booking, Expected, Parcel, Reply
-from fogran.wire.ledger import MANAGEMENT, Fate
+from fogran.wire.ledger import MANAGEMENT, PEER_CONTENT, UNNAMED, Fate, is_agents_topic, nanoseconds
 from fogran.wire.shaping import Passage, Shaper
 
 _UNSHAPED = Passage(Fate.CARRIED)
@@ -98,8 +98,8 @@ class Port:
         """Book a due parcel as delivered or dropped."""
         booking = self._incoming(arrival, fate)
         booking.cpu_ns = min(cpu_ns, _MAX_CPU_NS)
-        booking.delay_ns = _ns(arrival.parcel.transit_s)
-        booking.span_ns = _ns(self.age_s(arrival.parcel))
+        booking.delay_ns = nanoseconds(arrival.parcel.transit_s)
+        booking.span_ns = nanoseconds(self.age_s(arrival.parcel))
         self._bookings.append(booking)
 
     def count_cloud(self, topic: str, payload_bytes: int, wire_bytes: int | None) -> None:
@@ -218,8 +218,8 @@ class Port:
         booking = book(
             passage.fate,
             wire_bytes=stream_bytes(len(frame), self._encrypted),
-            delay_ns=_ns(passage.queueing_s),
-            span_ns=_ns(passage.sending_s),
+            delay_ns=nanoseconds(passage.queueing_s),
+            span_ns=nanoseconds(passage.sending_s),
         )
         if passage.fate == Fate.CARRIED:
             frames.append(frame)
@@ -230,12 +230,9 @@ class Port:
     def _incoming(self, arrival: Arrival, fate: Fate) -> Booking:
         sender, parcel = arrival
         sizes = {"tuples": parcel.tuples, "payload_bytes": len(parcel.payload)}
-        return _booking(sender, self.name, parcel.topic, fate, **sizes)
+        named = is_agents_topic(parcel.topic) or parcel.topic == PEER_CONTENT
+        return _booking(sender, self.name, parcel.topic if named else UNNAMED, fate, **sizes)
 
 
 def _booking(source: str, target: str, topic: str, fate: Fate, **counts: int) -> Booking:
     return Booking(source=source, target=target, topic=topic, fate=int(fate), **counts)  # type: ignore[arg-type]
-
-
-def _ns(seconds: float) -> int:
-    return round(seconds * 1e9) if 0 <= seconds < 1e9 else 0  # a peer may stamp anything

@@ -274,7 +274,7 @@ def _provenance(groups: Sequence[Group]) -> Table:
     rows = [
         {
             "variant": group.name,
-            "algorithm": run.scenario.train.label,
+            "algorithm": run.algorithm,
             "seed": str(run.summary["seed"]),
             "folder": run.path.resolve().name,
             "steps": run.summary["steps"],

@@ -6,11 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from fogran.errors import NodeError
 from fogran.model.contents import content_hash
 from fogran.problems.association.game.episode import Episode
 from fogran.problems.association.game.fetches import CLOUD
 from fogran.problems.association.snapshots.source import SnapshotSource
 from fogran.wire.generated.association_pb2 import Delivery, Directory, Receipt
+from fogran.wire.ledger import nanoseconds
+
+_RESULTS, _ORIGINS = Receipt.Result.values(), Receipt.Origin.values()
 
 
 class Deliveries:
@@ -44,14 +48,16 @@ class Deliveries:
             self.totals["ordered"] += 1
         return orders
 
-    def book(self, receipts: Iterable[Receipt]) -> None:
+    def book(self, fap: str, receipts: Iterable[Receipt]) -> None:
         for receipt in receipts:
+            if not (receipt.result in _RESULTS and receipt.origin in _ORIGINS):
+                raise NodeError(f"{fap} gave a file's receipt with an unknown result or origin")
             if receipt.result != Receipt.INTACT:
                 self.totals[Receipt.Result.Name(receipt.result).lower()] += 1
                 continue
             self.totals[Receipt.Origin.Name(receipt.origin).lower()] += 1
-            self.totals["transit_ns"] += round(receipt.transit_s * 1e9)
-            self.totals["queueing_ns"] += round(receipt.queueing_s * 1e9)
+            self.totals["transit_ns"] += nanoseconds(receipt.transit_s)
+            self.totals["queueing_ns"] += nanoseconds(receipt.queueing_s)
 
     def summary(self) -> dict[str, Any]:
         totals = self.totals

@@ -167,5 +167,5 @@ class AssociationWorld(World):
             {name: turn(lanes, reward=reward, **common, **part) for name, part in named.items()}
         )
         for name, move in moves.items():
-            self._deliveries.book(parsed(Receipts, move.extra, name).receipts)
+            self._deliveries.book(name, parsed(Receipts, move.extra, name).receipts)
         return moves

@@ -61,7 +61,6 @@ class SubchannelWorld(World):
             **headline_figures(scores[LEARNER]),
             "steps_to_99": first and int(first["step"]),
             "wire_bytes_to_99": first and int(first["wire_bytes"]),
-            "algorithm": self._scenario.train.label,
             "head": self._scenario.head_name,
             "ues": len(self._ues),
             "subchannels": self._scenario.network.subchannels,

@@ -39,7 +39,7 @@ class Frame(_message.Message):
     def __init__(self, version: _Optional[int] = ..., session: _Optional[int] = ..., sender: _Optional[str] = ..., hello: _Optional[_Union[Hello, _Mapping]] = ..., refusal: _Optional[str] = ..., command: _Optional[_Union[Command, _Mapping]] = ..., reply: _Optional[_Union[Reply, _Mapping]] = ..., probe: _Optional[int] = ..., parcel: _Optional[_Union[Parcel, _Mapping]] = ..., again: _Optional[_Union[Again, _Mapping]] = ...) -> None: ...
 
 class Hello(_message.Message):
-    __slots__ = ("testbed", "incarnation", "pid", "host", "inbox_port", "rest_port", "probed", "no_inbox")
+    __slots__ = ("testbed", "incarnation", "pid", "host", "inbox_port", "rest_port", "probed", "no_inbox", "program")
     TESTBED_FIELD_NUMBER: _ClassVar[int]
     INCARNATION_FIELD_NUMBER: _ClassVar[int]
     PID_FIELD_NUMBER: _ClassVar[int]
@@ -48,6 +48,7 @@ class Hello(_message.Message):
     REST_PORT_FIELD_NUMBER: _ClassVar[int]
     PROBED_FIELD_NUMBER: _ClassVar[int]
     NO_INBOX_FIELD_NUMBER: _ClassVar[int]
+    PROGRAM_FIELD_NUMBER: _ClassVar[int]
     testbed: str
     incarnation: int
     pid: int
@@ -56,7 +57,8 @@ class Hello(_message.Message):
     rest_port: int
     probed: int
     no_inbox: bool
-    def __init__(self, testbed: _Optional[str] = ..., incarnation: _Optional[int] = ..., pid: _Optional[int] = ..., host: _Optional[str] = ..., inbox_port: _Optional[int] = ..., rest_port: _Optional[int] = ..., probed: _Optional[int] = ..., no_inbox: _Optional[bool] = ...) -> None: ...
+    program: str
+    def __init__(self, testbed: _Optional[str] = ..., incarnation: _Optional[int] = ..., pid: _Optional[int] = ..., host: _Optional[str] = ..., inbox_port: _Optional[int] = ..., rest_port: _Optional[int] = ..., probed: _Optional[int] = ..., no_inbox: _Optional[bool] = ..., program: _Optional[str] = ...) -> None: ...
 
 class Command(_message.Message):
     __slots__ = ("order", "serial", "round", "tick", "expected", "given_up", "body", "evaluation")

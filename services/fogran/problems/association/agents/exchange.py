@@ -35,8 +35,8 @@ class Exchanger:
         if new := self.trajectory.rewarded(reward, next_observation):
             usable = self._learner.replay.usable(new.batch.observation)
             self._learner.remember(new.batch, self._context.index, own=True)
-            self._context.usable_tuples += int(usable.sum()) * len(self._context.neighbours)
             if self._learner.shares and self._learners and usable.any():
+                self._context.usable_tuples += int(usable.sum()) * len(self._learners)
                 self._send_tuples(new, np.flatnonzero(usable))
 
     def send_weights(self) -> None:
@@ -122,6 +122,8 @@ class Exchanger:
         action = message.expect("a", shape[:1], np.uint8)
         if one_step and (first_tick + 1) % episode_ticks:
             following = message.expect("o2", shape)
+        if message.sender not in self._context.neighbours:  # a hub has no steps of its own
+            return message.drop("malformed")
         if not len(action) or len(sent) > (1 if one_step else episode_ticks):
             return message.drop("malformed")
         if action.max() >= train.actions or len(observation) != len(action):
