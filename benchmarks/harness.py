@@ -9,10 +9,10 @@ from pathlib import Path
 import psutil
 
 import fogran
-from fogran.emulator.run import problem_of
 from fogran.rest.access import Access
+from fogran.runtime.problem import team_of
 from fogran.runtime.schedule import Schedule
-from fogran.testbed.inproc import DirectHub
+from fogran.testbed.inproc import DirectTransport
 from fogran.testbed.roles import hosted_node
 
 DEADLINE_S = 600
@@ -40,14 +40,15 @@ class Rig:
 
     def __init__(self, preset, settings=None, seed=None):
         self.scenario = scenario = fogran.load_scenario(preset, settings, seed=seed)
-        self.nodes = {name: hosted_node(name, Access()) for name in scenario.node_names}
-        hub = DirectHub(self.nodes)
-        self.schedule = Schedule(scenario, problem_of(scenario), hub, Access().testbed)
+        team = team_of(scenario)
+        self.world = team.problem.world(scenario)
+        self.nodes = {name: hosted_node(name, Access()) for name in team.names}
+        self.schedule = Schedule(team, DirectTransport(self.nodes), Access().testbed)
         self.schedule.start({})
 
     def play(self, episodes=1):
         for _ in range(episodes * self.scenario.episode_ticks):
-            self.schedule.advance()
+            self.schedule.advance(self.world)
         return self
 
     def warm(self):

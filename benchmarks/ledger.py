@@ -6,9 +6,9 @@ from unittest.mock import patch
 from benchmarks.harness import SMALL_NETWORK, Rig, timed
 from benchmarks.tables import spread, target
 from fogran.emulator.live import PUBLISH_EVERY_S
-from fogran.problems.association.agents import exchange
+from fogran.runtime.audit import Audit
 from fogran.runtime.barrier import Barrier
-from fogran.wire.ledger import ROW, Ledger
+from fogran.wire.ledger import Ledger
 from fogran.wire.port import Port
 
 CASES = {
@@ -17,7 +17,6 @@ CASES = {
     "`paper` with hidden 64-64, batch 64": ("paper", SMALL_NETWORK),
 }
 ROUNDS = 24  # of one episode
-BLANK = bytes(ROW.size)  # the barrier counts a posted parcel by the length of its row
 
 
 def nothing(*_, **__):
@@ -25,15 +24,15 @@ def nothing(*_, **__):
 
 
 def uncounted():
+    """A sender's bookings stay, since the barrier needs those of posted parcels."""
     stack = ExitStack()
     for owner, name in (
         *((Port, name) for name in ("settle", "count_cloud")),
         (Barrier, "_count"),
         (Ledger, "add"),
-        (exchange, "cpu_ns"),
+        (Audit, "check"),
     ):
         stack.enter_context(patch.object(owner, name, nothing))
-    stack.enter_context(patch.object(Port, "_row", lambda *_, **__: BLANK))
     return stack
 
 

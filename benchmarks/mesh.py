@@ -7,20 +7,18 @@ import httpx
 import numpy as np
 import zmq
 from fastapi import FastAPI, Request
-from fogran.problems.association.agents.build import feature_names
-from fogran.problems.association.agents.tuples import decode_tuples, encode_tuples
 
 import fogran
 from benchmarks.harness import interleaved
 from benchmarks.tables import ratios, spread, target
-from fogran.problems.association.agents.trajectory import NewTuples
+from fogran.plugins import lookup
 from fogran.rest.access import LOOPBACK, Access, url_of
 from fogran.rest.app import serving
 from fogran.scenario.backhaul import Link
+from fogran.wire.arrays import from_payload, to_payload
 from fogran.wire.frames import MAX_PARCEL_BYTES, decode_frame
 from fogran.wire.generated.wire_pb2 import Expected, Reply
-from fogran.wire.ledger import Kind
-from fogran.wire.port import Port
+from fogran.wire.port import Outgoing, Port
 from fogran.wire.sockets import Sockets
 
 ROUNDS, DEADLINE_MS = 12, 60_000
@@ -28,32 +26,35 @@ ROUNDS, DEADLINE_MS = 12, 60_000
 
 def tuples(scenario, ticks):
     rng, count = np.random.default_rng(0), ticks * scenario.train.lanes
-    seen = rng.uniform(-1, 1, (count, len(feature_names(scenario)))).astype(np.float32)
+    features = lookup("observation", scenario.train.observation).features
+    seen = rng.uniform(-1, 1, (count, len(features))).astype(np.float32)
     return fogran.Batch(seen, rng.integers(2, size=count, dtype=np.uint8), seen[:, 0].copy())
 
 
 def ours(scenario, ticks, codec, dealer, router, messages):
-    """Codec, link shaping, ledger rows and frames, as a FAP's exchange uses them."""
+    """Codec, link shaping, bookings and frames, as a FAP's exchange uses them."""
     batch = tuples(scenario, ticks)
-    made, chosen = NewTuples(0, ticks, batch), np.ones(len(batch), bool)
-    sender, receiver = (Port(scenario, name, 1, False) for name in ("fap-0", "fap-1"))
+    lanes, names = scenario.train.lanes, ("fap-0", "fap-1")
+    sent = np.ones((ticks, lanes), bool)
+    arrays = {"tick": 0, "sent": sent, "o": batch.observation, "a": batch.action}
+    sender, receiver = (Port(scenario, name, names) for name in names)
     sender.configure(0, {"fap-1": Link()}, ())
 
     def send():
         for _ in range(messages):
             tick, round_ = sender.tick + 1000, sender.round + 1
             sender.begin(tick, round_, ())
-            payload = encode_tuples(made, chosen, codec)
-            sender.post("fap-1", Kind.EXPERIENCE, payload, len(batch), scenario.train.lanes)
+            payload = to_payload(arrays, codec)
+            sender.post(Outgoing("fap-1", "experience", payload, len(batch), lanes))
             ((_, frame),) = sender.end(Reply())
             dealer.send(frame)
             receiver.receive("fap-0", decode_frame(router.recv_multipart()[1]).parcel)
             receiver.begin(tick + 999, round_, [Expected(sender="fap-0", round=round_, count=1)])
             (arrival,) = receiver.due()
-            got = decode_tuples(arrival.parcel.payload, scenario, batch.observation.shape[1], None)
+            got = from_payload(arrival.parcel.payload)
             receiver.settle(arrival)
             receiver.end(Reply())
-        assert got.observation.shape == batch.observation.shape
+        assert got["o"].shape == batch.observation.shape
 
     return send, messages * len(batch)
 
