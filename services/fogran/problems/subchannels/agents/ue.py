@@ -61,10 +61,11 @@ class Ue(Agent):
         self._listed = self._tensor(head.selector(listed))  # [A or 0, outputs]
         # By tick, until it has learnt from them: the observation, the action and the greedy action.
         self.pending: dict[int, tuple[Array, Array, Array]] = {}
+        self._latest: Tensor | None = None  # this tick's values with their graph, until an update
 
     def act(self, view: UeView) -> Array:
         scenario, tick = self.scenario, self.context.tick
-        with torch.no_grad():
+        with torch.set_grad_enabled(self.training):
             outputs = self.network(self._tensor(view.observation))
         greedy = self._head.greedy(outputs.numpy(force=True))
         if not self.training:
@@ -75,19 +76,21 @@ class Ue(Agent):
         action = explore(scenario, self.index, tick, greedy)
         self.pending[tick] = view.observation, action, greedy
         self.pending.pop(tick - Station.HORIZON_TICKS, None)
+        self._latest = self._values(outputs, action, greedy)
         if self.Hub and self.hub:
-            q = self._values(outputs, action, greedy).numpy(force=True)
+            q = self._latest.numpy(force=True)
             require_finite(q, tick)
             report = self._wanted.report(view.observation, action, greedy, q)
             self.send(self.hub, FEATURES, report, tuples=len(q))
         return action
 
     def rewarded(self, reward: Array, next_view: None) -> None:
-        if not self.Hub and (step := self.pending.pop(self.context.tick, None)):
-            error = self._values_again(*step)[:, 0] - self._tensor(reward)
+        if not self.Hub and self.context.tick in self.pending:
+            error = self._take_values(self.context.tick)[:, 0] - self._tensor(reward)
             loss = self._descend(error.square().mean())
             require_finite(loss, self.context.tick)
             self.log(loss=loss)
+        self._latest = None
 
     def receive(self, message: Message) -> None:
         """The station's slope for each reported value: the rest of one undivided graph."""
@@ -95,8 +98,8 @@ class Ue(Agent):
             return
         tick = int(message.expect("tick", (), np.int64))
         slope = message.expect("slope", self._wanted.q_shape(self.scenario))
-        if step := self.pending.pop(tick, None):
-            self._descend((self._values_again(*step) * self._tensor(slope)).sum())
+        if tick in self.pending:
+            self._descend((self._take_values(tick) * self._tensor(slope)).sum())
         else:
             message.drop("stale")
 
@@ -122,13 +125,20 @@ class Ue(Agent):
         actions = self._head.contenders(outputs)
         return list(map(action_name, actions)), self._head.selector(actions) @ outputs, True
 
-    def _values_again(self, observation: Array, action: Array, greedy: Array) -> Tensor:
+    def _take_values(self, tick: int) -> Tensor:
+        """A pending step's values under the present weights, to learn from once."""
+        observation, action, greedy = self.pending.pop(tick)
+        latest, self._latest = self._latest, None
+        if latest is not None and tick == self.context.tick:
+            return latest
         return self._values(self.network(self._tensor(observation)), action, greedy)
 
     def _values(self, outputs: Tensor, action: Array, greedy: Array) -> Tensor:
         """[B, values]: Q of the action, then of the greedy one and of every action, if wanted."""
         actions = np.stack([action, greedy] if self._wanted.greedy else [action], axis=1)
         chosen = (self._tensor(self._head.selector(actions)) * outputs[:, None]).sum(2)
+        if not self._wanted.all_actions:
+            return chosen
         return torch.cat([chosen, outputs @ self._listed.T], dim=1)
 
     def _descend(self, loss: Tensor) -> float:
@@ -137,7 +147,7 @@ class Ue(Agent):
         return descend(self.optimiser, loss, rate)
 
     def _tensor(self, values: Array) -> Tensor:
-        return torch.tensor(values, dtype=torch.float32, device=self._device)
+        return torch.from_numpy(values.astype(np.float32)).to(self._device)
 
 
 class VdnUe(Ue):
