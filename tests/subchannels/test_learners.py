@@ -8,14 +8,11 @@ import torch
 
 from fogran.learning.mixing import losses
 from fogran.learning.mixing.counterfactual import DenseCounterfactual, PooledCounterfactual
-from fogran.learning.mixing.joint import PooledJoint
-from fogran.learning.mixing.mixers import Qmix
-from fogran.problems.subchannels.agents import build
+from fogran.learning.mixing.joint import DenseJoint, PooledJoint, StateValue
+from fogran.learning.mixing.mixers import Qmix, Qtran, QtranAlt, TeamReports, Vdn
+from fogran.learning.networks import DuelingNetwork, descend, initialise
 from fogran.problems.subchannels.agents.heads import RankedHead, TableHead, all_actions
 from fogran.problems.subchannels.agents.schedules import explore
-from fogran.problems.subchannels.agents.station import Trainer
-from fogran.problems.subchannels.agents.ue import UeLearner
-from fogran.problems.subchannels.settings import FactorisedTraining
 from fogran.scenario.load import load
 from fogran.streams import stream
 
@@ -41,7 +38,18 @@ def bits(rng, *shape):
 
 
 def seeded(module, rng):
-    return Trainer(module, rng).mixer
+    initialise(module, rng)
+    return module
+
+
+MIXERS = {
+    "qtran": lambda: Qtran(DenseJoint(2, 3, 1, 32), StateValue(1, 32), 1, 10),
+    "qtran-alt": lambda: QtranAlt(
+        DenseCounterfactual(2, 3, 1, 32), StateValue(1, 32), 1, 10, np.eye(3)
+    ),
+    "vdn": Vdn,
+    "qmix": lambda: Qmix(2, 1, 32),
+}
 
 
 @pytest.mark.parametrize("seed", [0, 1])
@@ -49,22 +57,21 @@ def seeded(module, rng):
     ("algorithm", "payoff"), [("qtran", 8), ("qtran-alt", 8), ("vdn", 0), ("qmix", 0)]
 )
 def test_only_the_qtrans_solve_the_matrix_game(algorithm, payoff, seed):
-    rng, actions = stream(seed, "game"), np.eye(3, dtype=bool)
-    wanted = build.wanted(algorithm, lambda: actions)
-    players = [UeLearner(1, (16,), TableHead(actions), wanted, rng) for _ in range(2)]
-    train = FactorisedTraining(algorithm=algorithm, joint="dense")
-    trainer = Trainer(build.mixer(train, 2, 3, 1, actions), rng)
-    state = np.ones((9, 1), np.float32)
-    played = np.indices((3, 3)).reshape(2, 9)  # uniform exploration, with no sampling noise
+    rng, one_hot = stream(seed, "game"), torch.eye(3)
+    players = [seeded(DuelingNetwork(1, (16,), 3), rng) for _ in range(2)]
+    mixer = seeded(MIXERS[algorithm](), rng)
+    optimiser = torch.optim.Adam(torch.nn.ModuleList([*players, mixer]).parameters(), fused=True)
+    state = torch.ones(9, 2, 1)
+    # Uniform exploration, with no sampling noise.
+    played = torch.cartesian_prod(torch.arange(3), torch.arange(3))
+    reward = torch.tensor(PAYOFF[*played.T.numpy()] / 10).float()
     for _ in range(300):
-        reports = []
-        for player, own in zip(players, played, strict=True):
-            player.greedy(state)
-            reports.append(player.report(actions[own]))
-        _, q_slope = trainer.learn(reports, PAYOFF[*played] / 10, 1e-2)
-        for index, player in enumerate(players):
-            player.learn(q_slope[:, index], 5e-3)
-    assert PAYOFF[*(player.greedy(state)[0].argmax() for player in players)] == payoff
+        q = torch.stack([player(state[:, 0]) for player in players], 1)
+        greedy = q.argmax(2)
+        values = torch.cat([q.gather(2, torch.stack([played, greedy], 2)), q], 2)
+        reports = TeamReports(state, one_hot[played], one_hot[greedy], values)
+        descend(optimiser, mixer(reports, reward), 1e-2)
+    assert PAYOFF[*greedy[0].tolist()] == payoff
 
 
 @pytest.mark.parametrize("head", [TableHead(all_actions(5)), RankedHead(5)])

@@ -134,7 +134,7 @@ def test_matching_gives_up_one_ues_best_subchannel_for_the_pair():
     ("settings", "cause"),
     [
         ({"network.ues": 0}, "network.ues"),
-        ({"train.algorithm": "ma-ddqn"}, "train.algorithm"),
+        ({"train.algorithm": "ma-ddqn"}, "unknown algorithm 'ma-ddqn'"),
         ({"train.reward": "individual"}, "one shared reward"),
         ({"train.head": "table", "network.subchannels": 11}, "ranked"),
         ({"train.algorithm": "qtran-alt", "network.subchannels": 20}, "over the limit"),

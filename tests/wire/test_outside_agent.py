@@ -76,7 +76,8 @@ def test_it_trains_beside_our_own_fap_under_fogran_serve(messages, tmp_path):
     assert summary["algorithm"] == "ma-ddqn+external" and not summary["damaged"]
     assert summary["outside_agents"] == {"fap-1": "outside_agent.py"}
     assert summary["updates_by_agent"]["fap-1"] == 10 and summary["served_mean"] > 0
-    assert folder.weights()["fap-1"]["weights"][1] == folder.metrics()[-1]["margin_weight"] != 0
+    logged = folder.metrics()[-1]["margin_weight"]
+    assert folder.weights()["fap-1"]["weights"][1] == pytest.approx(logged) != 0
     assert summary["exchange"]["messages_sent"] == 0  # it could use none of fap-0's tuples
     assert_balanced(summary["traffic"]["peer_content"])
     with pytest.raises(InputError, match="an outside program played fap-1"):

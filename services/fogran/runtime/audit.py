@@ -1,4 +1,4 @@
-"""What a node's reply may say. Any program can be a node, so the emulator checks before it counts."""
+"""What a node's reply may say. Any program can be a node, so it is checked before it counts."""
 
 from collections.abc import Iterable
 

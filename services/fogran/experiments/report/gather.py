@@ -94,6 +94,8 @@ def settings_of(run: RunFolder) -> Settings:
 
     settings = dotted(tomllib.loads(to_toml(load(run.path / "replay.toml"), by_content)))
     del settings["seed"]
+    if outsiders := run.summary.get("outside_agents"):
+        settings["train.algorithm"] = f"{run.algorithm} {outsiders}"
     return settings
 
 
