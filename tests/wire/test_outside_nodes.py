@@ -68,7 +68,7 @@ def tuples(**changes):
         {"payload": tuples(sent=np.arange(28).reshape(7, 4) == 0)},
         {"payload": tuples(tick=[0, 1])},
         {"topic": "weights"},
-        {"topic": "peer_content"},
+        {"topic": "peer_content", "payload": b"\xff"},
         {"topic": "control"},
         {"topic": ""},
         {"topic": "=1+1"},
