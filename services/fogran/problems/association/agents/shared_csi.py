@@ -154,12 +154,9 @@ def _routes(context: Context) -> tuple[list[list[str]], int]:
     graph = nx.Graph(ends for ends in context.team.links if HUB not in ends)
     graph.add_nodes_from(range(len(names)))
     hops = dict(nx.all_pairs_shortest_path_length(graph))
+    here, near = context.index, {name: names.index(name) for name in context.neighbours}
     onward = [
-        [
-            each
-            for each in context.neighbours
-            if row.get(names.index(each), 0) > row.get(context.index, 0)
-        ]
+        [name for name, fap in near.items() if row.get(fap, 0) > row.get(here, 0)]
         for _, row in sorted(hops.items())
     ]
     return onward, max(max(row.values()) for row in hops.values())
