@@ -1,7 +1,7 @@
 """Means with their intervals."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,11 +19,22 @@ class Dependence:
 
     period: int | None = None  # values after which the series replays the same recording
     lasting: bool = False  # chance at the start sways every value, so the series is one batch
+    block: int = 1  # values in a row that share a chance event, which a batch does not split
 
     def batches(self, count: int) -> Array:
         """The batch [count] of each value. A replayed value joins the batch of the original."""
         span = min(self.period or count, count)
-        return np.arange(count) % span * min(1 if self.lasting else BATCHES, span) // span
+        blocks = max(span // self.block, 1)  # a shorter one at the end joins the one before
+        block = np.minimum(np.arange(count) % span // self.block, blocks - 1)
+        return block * min(1 if self.lasting else BATCHES, blocks) // blocks
+
+
+def in_blocks(dependence: Dependence | None, block: int) -> Dependence | None:
+    """With `block` values in a row also sharing their luck, unless that is 0."""
+    if not block:
+        return dependence
+    dependence = dependence or Dependence()
+    return replace(dependence, block=max(dependence.block, block))
 
 
 def estimate(values: ArrayLike, dependence: Dependence | None = None) -> Estimate:

@@ -81,9 +81,11 @@ def test_a_stopped_run_ends_as_its_twin_did(kept, twins, tmp_path):
         for name in theirs.keys() - (REDEFINED if kept in OLD else set()):
             assert ours[name] == pytest.approx(theirs[name], rel=1e-3, nan_ok=True), name
     assert resumed.summary["updates_by_agent"] == finished.summary["updates_by_agent"]
+    # There, the tuples that follow are chosen from the usable ones alone, and rounded by column.
+    tolerance = 1e-2 if kept == "format-2/association" else 1e-4
     for node, weights in finished.weights().items():
         for name in weights.keys() - {"$memory"}:
-            assert resumed.weights()[node][name] == pytest.approx(weights[name], abs=1e-4)
+            assert resumed.weights()[node][name] == pytest.approx(weights[name], abs=tolerance)
 
 
 @pytest.mark.parametrize("kept", ["format-1/association", "format-1/subchannels"])

@@ -51,13 +51,16 @@ def test_a_fap_that_is_down_serves_no_one_and_comes_back_from_its_checkpoint():
     assert rig.play(5).agent(1).updates == updates + 1 < rig.agent(0).updates
 
 
-def test_a_cloud_outage_fails_deliveries_and_changes_no_decision():
-    no_caches = {"content.cache_size": 0}
-    rig = Rig(tiny(no_caches, {"events": [{"kind": "cloud-outage", "tick": 0, "until": 30}]}))
-    files = rig.play(30).world.view()["deliveries"]
-    assert files["unavailable"] == files["ordered"] > 0
-    assert rig.play(30).world.view()["deliveries"]["cloud"] > 0
-    assert rig.digest() == Rig(tiny(no_caches)).play().digest()
+def test_in_a_scripted_cloud_outage_only_cached_files_are_served():
+    outage = {"events": [{"kind": "cloud-outage", "tick": 6, "until": 36}]}
+    rig = Rig(tiny({"content.cache_size": 1, "train.algorithm": "planner"}, outage))
+    served = {True: [], False: []}  # by whether the cloud is up: UEs whose file no FAP holds
+    for number in range(10):
+        episode = rig.play(6).world._episode
+        uncached = ~episode.snapshots.holds.any(axis=1)
+        assert uncached.any() and episode.load.any()
+        served[not 1 <= number < 6] += episode.outcome().association.any(axis=1)[uncached].tolist()
+    assert any(served[True]) and not any(served[False])
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")

@@ -5,6 +5,8 @@ import pytest
 from scipy import signal, stats
 
 import fogran
+from fogran.problems.association.snapshots.source import SnapshotSource
+from fogran.runtime.problem import problem_of
 from fogran.scenario.load import load
 from fogran.statistics import Dependence, estimate
 from support import TINY
@@ -57,8 +59,44 @@ def test_scenarios_know_their_dependence(tmp_path):
     assert load("default", {"radio.channels": tmp_path / "own.npy"}).dependence() == Dependence()
 
 
-def test_caches_that_never_forget_give_no_interval():
-    summary = fogran.evaluate("max-snr", None, {"content.policy": "lfu"}, snapshots=50).summary()
+def test_coverage_where_blocks_share_their_luck():
+    rng = np.random.default_rng(0)
+    series = rng.normal(size=(500, 4)).repeat(128, axis=1)[:, :390] + rng.normal(size=(500, 390))
+    assert coverage(series, Dependence()) < 0.88
+    assert 0.92 < coverage(series, Dependence(block=128)) < 0.98
+    assert estimate(series[0, :255], Dependence(block=128))["ci95"] is None
+
+
+LFU = {"content.policy": "lfu", "content.files": 30, "content.zipf": 0.8, "content.warm_up": 60}
+
+
+def test_the_interval_of_lfu_holds_the_mean_over_its_starts():
+    def hits(seed, restart_snapshots):
+        settings = {"evaluation.seed": seed, "content.restart_snapshots": restart_snapshots}
+        scenario = load("default", LFU | settings | {"network.ues": 6})
+        return SnapshotSource(scenario).evaluation(100).holds.mean(axis=(1, 2)), scenario
+
+    once = np.array([hits(seed, 0)[0] for seed in range(100)])
+    assert coverage(once - once.mean(), Dependence()) < 0.8
+    restarted, scenarios = zip(*(hits(seed, 20) for seed in range(100)), strict=True)
+    assert coverage(restarted - np.mean(restarted), scenarios[0].dependence()) > 0.9
+
+
+def test_caches_on_a_trace_start_again_from_the_requests_just_before(saved):
+    # Each snapshot asks for one file alone, and so does the one after it.
+    rows = "".join(f"file{number // 12},100\n" for number in range(1200))
+    settings = {"content.trace": saved("file,bytes\n" + rows), "network.ues": 6, "network.faps": 1}
+    settings |= {"content.cache_size": 2, "content.warm_up": 6, "content.restart_snapshots": 1}
+    scenario = load("default", {"content.policy": "lfu"} | settings)
+    scenario = problem_of(scenario).resolve(scenario)
+    holds = SnapshotSource(scenario).evaluation(40).holds.all(axis=(1, 2))
+    assert holds.tolist() == [False, True] * 20
+
+
+def test_caches_that_never_start_again_give_no_interval():
+    settings = {"content.policy": "lfu", "content.restart_snapshots": 0}
+    assert fogran.evaluate("max-snr", None, LFU, snapshots=100).summary()["served_ci95"] > 0
+    summary = fogran.evaluate("max-snr", None, settings, snapshots=100).summary()
     assert summary["served_mean"] > 0 and summary["served_ci95"] is None
     assert "no interval" in summary["notes"][-1]
 

@@ -11,8 +11,8 @@ from fogran.plugins.needs import provenance
 from fogran.runtime.problem import World
 from fogran.runtime.schedule import Schedule
 from fogran.runtime.team import EXTERNAL
-from fogran.scenario.events import ExchangeEvent
-from fogran.statistics import estimates
+from fogran.scenario.events import ExchangeEvent, replayed
+from fogran.statistics import estimates, in_blocks
 from fogran.storage.folder import RunFolder
 from fogran.wire.overhead import Figures, overhead
 
@@ -29,6 +29,7 @@ def finish(
     traffic = overhead(schedule.transit.accounts(), schedule.tick * scenario.runtime.tick_s, steps)
     links, kinds = traffic.pop("links"), traffic.pop("kinds")
     happenings = schedule.timeline.happenings
+    dependence = in_blocks(scenario.dependence(), scored_traffic["snapshots_sharing_luck"])
     summary: dict[str, Any] = {
         "scenario": scenario.name,
         "problem": scenario.problem,
@@ -56,12 +57,12 @@ def finish(
         },
         "traffic": kinds,
         "evaluation": scored_traffic,
-        "policies": estimates(scores, scenario.dependence()),
+        "policies": estimates(scores, dependence),
     }
     records.flush(durably=True)
     records.write_checks()
     folder.write_table("ledger.csv", [_flat(link) for link in links])
-    replay = scenario.model_copy(update={"events": tuple(each.event for each in happenings)})
+    replay = scenario.model_copy(update={"events": replayed(happenings)})
     folder.write_scenario("replay.toml", replay)
     folder.write_distributions(distributions)
     folder.write_results(weights, scores, summary)

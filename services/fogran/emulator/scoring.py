@@ -58,4 +58,5 @@ def traffic_of(stage: Stage) -> Figures:
     model_s = stage.tick * stage.team.scenario.runtime.tick_s
     figures = overhead(stage.transit.accounts(), model_s, stage.steps)
     del figures["links"], figures["kinds"]["management"]
+    figures["snapshots_sharing_luck"] = stage.snapshots_sharing_luck()
     return {"steps": stage.steps, "traffic": figures.pop("kinds"), **figures}

@@ -13,10 +13,10 @@ from fogran.plugins.guards import guarded
 from fogran.runtime.conditions import Conditions, Timeline
 from fogran.runtime.problem import Played, Problem, Scorer, problem_of
 from fogran.scenario.base import Scenario
-from fogran.scenario.events import Happening
+from fogran.scenario.events import Happening, replayed
 from fogran.scenario.load import Source, load
 from fogran.scoreboard import scoreboard_of
-from fogran.statistics import Dependence, estimate
+from fogran.statistics import Dependence, estimate, in_blocks
 from fogran.storage.folder import RunFolder
 
 Policy = Callable[..., Any]
@@ -84,16 +84,18 @@ def evaluate(
         problem.file_scorer(chosen, file) if file else problem.scorer(chosen, "evaluation", count)
     )
     about: dict[str, Any] = {}
+    dependence = Dependence() if file else chosen.dependence()  # a file may be a time series
     if isinstance(player, RunFolder):
         scorer.scenario, notes = problem.for_scoring(player.scenario, scorer.scenario, file)
-        played, about["traffic"] = _play_run(player, scorer)
+        played, traffic = _play_run(player, scorer)
+        about["traffic"] = {key: traffic[key] for key in ("steps", "payload_bytes", "wire_bytes")}
+        dependence = in_blocks(dependence, traffic["snapshots_sharing_luck"])
     else:
         playing = guarded("policy", f"the policy {name!r}", player) if callable(player) else player
         start = Conditions(problem.links(scorer.scenario), None)
         played = scorer.policies({name: playing}, _at_end(start, scorer.scenario), full=True)[name]
     figures, remarks = scorer.remarks(played)
     notes = [*scorer.notes, *notes, *remarks]
-    dependence = Dependence() if file else chosen.dependence()  # a file may be a time series
     results = played.measures, played.arrays
     return Evaluation(name, scorer.scenario, *results, tuple(notes), dependence, figures | about)
 
@@ -147,8 +149,14 @@ def _scenario_for_run(
     same_links = problem.links(chosen).keys() == problem.links(trained).keys()
     if scenario or "events" in settings or not (same_nodes and same_links):
         return chosen
-    events = [Happening(**each).event for each in folder.summary["events"]]
-    return chosen.model_copy(update={"events": tuple(events)})
+    happenings = [Happening(**each) for each in folder.summary["events"]]
+    # A node that died after the last tick was missing from the final evaluation too.
+    last_tick = trained.training_ticks - 1
+    late = (each.event for each in happenings if each.origin == "real")
+    missing = [
+        each.model_copy(update={"tick": last_tick}) for each in late if each.tick > last_tick
+    ]
+    return chosen.model_copy(update={"events": (*replayed(happenings), *missing)})
 
 
 def _at_end(start: Conditions, scenario: Scenario) -> Conditions:
@@ -179,5 +187,4 @@ def _play_run(folder: RunFolder, scorer: Scorer) -> tuple[Played, dict[str, Any]
     }
     conditions = _at_end(Conditions.at_start(team), scenario)
     played, stage = scoring_schedule(team, weights).score(scorer, conditions, full=True)
-    traffic = traffic_of(stage)
-    return played, {name: traffic[name] for name in ("steps", "payload_bytes", "wire_bytes")}
+    return played, traffic_of(stage)

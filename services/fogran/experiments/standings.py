@@ -28,7 +28,7 @@ class Standings:
     def of(cls, run: RunFolder) -> "Standings":
         scenario, central = run.scenario, run.summary.get("central", ())
         board = scoreboard_of(scenario)
-        return cls(board, run.scores(), scenario.dependence(), central, run.algorithm)
+        return cls(board, run.scores(), run.dependence(), central, run.algorithm)
 
     @cached_property
     def baselines(self) -> list[str]:

@@ -105,6 +105,15 @@ class Stage:
                 shares[number[source], number[target]] = spent_ns / span_ns
         return shares
 
+    def snapshots_sharing_luck(self) -> int:
+        """The lanes, if a draw of loss or jitter decided a message's fate in all at once; or 0."""
+        team, links = self.team, self.conditions.links.items()
+        uneven = {
+            tuple(map(team.name_of, ends)) for ends, link in links if link.loss or link.jitter_s
+        }
+        used = {link for link, ns in self.ledger.busy_ns().items() if ns}
+        return (self.lanes or 0) if used & uneven else 0
+
     def state(self) -> State:
         return {
             "tick": self.tick,

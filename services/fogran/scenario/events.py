@@ -1,5 +1,6 @@
 """Things that happen during a run. Scripted, live and real ones all take this form."""
 
+from collections.abc import Iterable
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -57,3 +58,13 @@ class Happening(Section):
     origin: Literal["scripted", "live", "real"]
     event: Event
     detail: str = ""
+
+
+def replayed(happenings: Iterable[Happening]) -> tuple[Event, ...]:
+    """The events that repeat a run. A real outage of the cloud changed no decision, and a scripted
+    one would, so it is left out."""
+    return tuple(
+        each.event
+        for each in happenings
+        if not (each.origin == "real" and isinstance(each.event, CloudOutage))
+    )

@@ -42,9 +42,21 @@ def load(source: Source = "default", settings: Mapping[str, Any] | None = None) 
     return _build(table, older | dict(settings or {}))
 
 
+# By problem, and by the first format that has them.
+_ADDED_SETTINGS: dict[str, dict[int, dict[str, Any]]] = {
+    "association": {
+        2: {"train.fit_steps": 0},
+        3: {"train.network": "mlp", "content.restart_snapshots": 0},
+    }
+}
+
+
 def settings_before(run_format: int, problem: str) -> dict[str, Any]:
     """The settings that came after a format of run folders, as its runs were trained."""
-    return {"train.fit_steps": 0} if run_format < 2 and problem == "association" else {}
+    came = _ADDED_SETTINGS.get(problem, {}).items()
+    return {
+        key: value for since, added in came if run_format < since for key, value in added.items()
+    }
 
 
 def from_json(text: str) -> Scenario:

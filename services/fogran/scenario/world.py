@@ -123,6 +123,12 @@ class Content(Section):
     policy: str = Field(
         "random", description="`random`, `lru`, `lfu`, `fifo`, `rr`, `popular` or a plug-in."
     )
+    restart_snapshots: int = Field(
+        50,
+        ge=0,
+        description="In an evaluation, `lfu` and plug-in caches start again with a new warm-up "
+        "after this many snapshots. With 0 they never do, and the figures have no interval.",
+    )
     warm_up: int | None = Field(
         None,
         ge=0,
@@ -151,8 +157,10 @@ class Content(Section):
 
     @property
     def never_forgets(self) -> bool:
-        """LFU keeps for good the files that chance gave an early lead."""
-        return self.policy == "lfu" and 1 < self.cache_size < self.files
+        """LFU keeps for good the files that chance gave an early lead, and so may a plug-in."""
+        if self.policy == "lfu":
+            return 1 < self.cache_size < self.files
+        return self.has_memory and self.cache_size > 0 and self.policy not in ("lru", "fifo", "rr")
 
     @model_validator(mode="after")
     def _one_source_of_requests(self) -> Self:

@@ -27,6 +27,7 @@ from fogran.errors import InputError
 from fogran.plugins import lookup
 from fogran.scenario.base import Scenario
 from fogran.scenario.load import load, settings_before, to_toml
+from fogran.statistics import Dependence, in_blocks
 from fogran.storage import checksums
 from fogran.storage.checkpoints import FORMAT, Checkpoints
 from fogran.storage.files import json_bytes, write_atomically, write_json, writing
@@ -154,6 +155,11 @@ class RunFolder:
     def algorithm(self) -> str:
         """What played in a finished run, which an outside program may have joined."""
         return self.summary.get("algorithm") or self.scenario.train.label
+
+    def dependence(self) -> Dependence | None:
+        """Between the snapshots of `scores`, for their intervals."""
+        together = self.summary.get("evaluation", {}).get("snapshots_sharing_luck", 0)
+        return in_blocks(self.scenario.dependence(), together)
 
     def metrics(self) -> list[Row]:
         """One row an episode: means over its lanes, with exploration on."""

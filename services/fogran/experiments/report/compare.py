@@ -30,7 +30,7 @@ from fogran.experiments.standings import CENTRAL_NOTE, OPTIMAL, OPTIMUM_SHARE
 from fogran.experiments.sweep.plan import Settings
 from fogran.experiments.tables import Cell, Column, Table
 from fogran.scoreboard import Scoreboard
-from fogran.statistics import estimate
+from fogran.statistics import estimate, in_blocks
 from fogran.storage.folder import RunFolder
 
 MAX_GROUPS = 100
@@ -190,7 +190,7 @@ def _paired(groups: Sequence[Group], settings: Sequence[Settings], board: Scoreb
         }
         for group in groups
     ]
-    dependence = [group.runs[0].scenario.dependence() for group in groups]
+    dependence = [group.runs[0].dependence() for group in groups]
     rows: list[dict[str, Cell]] = []
 
     def add(ours: int, policy: str, theirs: int, against: str) -> None:
@@ -202,12 +202,13 @@ def _paired(groups: Sequence[Group], settings: Sequence[Settings], board: Scoreb
             for side in (mine, other)
         )
         gains = np.mean(list(mine.values()), axis=0) - np.mean(list(other.values()), axis=0)
+        their_block = getattr(dependence[theirs], "block", 0)
         by_seed = [(mine[seed] - other[seed]).mean() for seed in mine if seed in other]
         rows.append(
             {
                 "variant": groups[ours].name,
                 "against": against,
-                "over_snapshots": estimate(gains, dependence[ours]),
+                "over_snapshots": estimate(gains, in_blocks(dependence[ours], their_block)),
                 "snapshots": count,
                 "over_seeds": estimate(by_seed) if len(by_seed) > 1 else None,
                 "seeds": len(by_seed),

@@ -71,13 +71,14 @@ class AssociationScenario(Scenario):
 
     def dependence(self) -> Dependence | None:
         content = self.content
-        if content.never_forgets:
+        block = content.restart_snapshots if content.never_forgets else 1
+        if not block:
             return Dependence(lasting=True)
         if content.trace:
             trace = load_trace(content).rows
             held_out = parts(len(trace), content.held_out, "the trace's requests")["evaluation"]
-            return Dependence(period=snapshots_in(held_out, self.network.ues))
-        return Dependence() if self.radio.channels or content.has_memory else None
+            return Dependence(snapshots_in(held_out, self.network.ues), block=block)
+        return Dependence(block=block) if self.radio.channels or content.has_memory else None
 
     @model_validator(mode="after")
     def _exchange_fits_the_network(self) -> Self:

@@ -1,6 +1,6 @@
 """Snapshots of the association problem: N independent draws of channels, requests and caches."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -16,6 +16,11 @@ class Snapshots:
     size_bits: Array  # float64 [N, K], of the requested file
     delay_limit_s: Array  # float64 [N, K], of the requested file
 
+    @classmethod
+    def joined(cls, batches: Sequence["Snapshots"]) -> "Snapshots":
+        columns = ([getattr(each, field.name) for each in batches] for field in fields(cls))
+        return cls(*map(np.concatenate, columns))
+
     def __len__(self) -> int:
         return len(self.channel)
 
@@ -25,9 +30,15 @@ class Snapshots:
 
 def in_lanes(batches: Iterable[Snapshots], lanes: int | None) -> Iterator[tuple[Snapshots, int]]:
     """The same snapshots `lanes` at a time, if that is given, each batch with how many of its
-    snapshots count. A short batch is filled up with repeats."""
+    snapshots count. A short last batch is filled up with repeats."""
+    if not lanes:
+        yield from ((batch, len(batch)) for batch in batches)
+        return
+    left = None
     for batch in batches:
-        width = lanes or len(batch)
-        for first in range(0, len(batch), width):
-            count = min(width, len(batch) - first)
-            yield batch[first + np.arange(width) % count], count
+        left = Snapshots.joined([left, batch]) if left else batch
+        while len(left) >= lanes:
+            yield left[:lanes], lanes
+            left = left[lanes:]
+    if left:
+        yield left[np.arange(lanes) % len(left)], len(left)

@@ -21,6 +21,7 @@ class Requests:
         self._warm_up = usual if content.warm_up is None else content.warm_up
         if not content.has_memory:
             self._warm_up = 0
+        self._restart_snapshots = content.restart_snapshots if content.never_forgets else 0
 
         self._popularity = self.catalogue.popularity
         if self._trace is not None:
@@ -54,21 +55,27 @@ class Requests:
         return self._trace[part.start + offset % len(part)].astype(np.int64)
 
     def starts_over(self, use: Use, number: int) -> bool:
-        """Whether this snapshot opens a pass through the requests. The caches must then start over
-        too, or they would hold files from the trace's future."""
-        return (
-            number if self._trace is None else number % snapshots_in(self.parts[use], self._ues)
-        ) == 0
+        """Whether the caches start over at this snapshot.
 
-    def history(self, use: Use, rng: np.random.Generator) -> Array:
-        """The requests that warm the caches up: with a trace, those just before the part in use."""
+        They do with each pass through a trace, or they would hold files from its future. When they
+        are scored, those that never forget do so often, or one start's luck would sway all figures.
+        """
+        place, every = self._place(use, number), 0 if use == "training" else self._restart_snapshots
+        return (place % every if every else place) == 0
+
+    def history(self, use: Use, rng: np.random.Generator, number: int = 0) -> Array:
+        """The requests that warm the caches up: with a trace, those just before this snapshot's."""
         if self._trace is None:
             return self._by_popularity(rng.random(self._warm_up))
-        start = self.parts[use].start
+        start = self.parts[use].start + self._place(use, number) * self._ues
         return self._trace[start - self.warm_up_length(use) : start]
 
     def warm_up_length(self, use: Use) -> int:
         return self._warm_up if self._trace is None else min(self._warm_up, self.parts[use].start)
+
+    def _place(self, use: Use, number: int) -> int:
+        """A snapshot's number within its pass through the requests."""
+        return number if self._trace is None else number % snapshots_in(self.parts[use], self._ues)
 
     def _by_popularity(self, uniform: Array) -> Array:
         if self._cumulative is None:

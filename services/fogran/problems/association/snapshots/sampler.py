@@ -52,9 +52,10 @@ class Sampler:
         content, faps = self._scenario.content, self._scenario.network.faps
         return Caches(content, faps, self.requests.ranking, draws["caches"])
 
-    def warm_caches(self, use: Use, draws: Draws) -> Caches:
+    def warm_caches(self, use: Use, draws: Draws, number: int = 0) -> Caches:
         """Caches that have seen the warm-up, each request at a FAP chosen uniformly."""
-        caches, history = self.cold_caches(draws), self.requests.history(use, draws["warm-up"])
+        caches = self.cold_caches(draws)
+        history = self.requests.history(use, draws["warm-up"], number)
         caches.feed(
             draws["warm-up"].integers(self._scenario.network.faps, size=len(history)), history
         )
@@ -77,10 +78,15 @@ class Sampler:
                 f"{requests.warm_up_length('training'):,} requests for training and "
                 f"{requests.warm_up_length('evaluation'):,} for evaluation."
             )
-        if content.never_forgets:
+        if content.never_forgets and (every := content.restart_snapshots):
             notes.append(
-                f"The {content.policy} caches never forget their start, so one evaluation gives "
-                "no interval; compare several values of evaluation.seed."
+                f"In an evaluation they start again after every {every:,} snapshots, "
+                f"so an interval needs at least {2 * every:,}."
+            )
+        elif content.never_forgets:
+            notes.append(
+                "They may never forget their start, so one evaluation gives no interval; "
+                "set content.restart_snapshots, or compare several values of evaluation.seed."
             )
         return notes
 

@@ -1,7 +1,7 @@
 """Draws the snapshots of a scenario. Nothing here depends on what the FAPs decide."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field
 
 import numpy as np
 
@@ -190,7 +190,7 @@ class SnapshotSource:
                 holds = np.empty(channel.shape[:3], bool)
                 for row, number in enumerate(numbers.tolist()):
                     if sampler.requests.starts_over(use, number):
-                        caches = sampler.warm_caches(use, draws)
+                        caches = sampler.warm_caches(use, draws, number)
                     holds[row] = caches.holds(request[row])
                     caches.feed(strongest_fap(channel[row]), request[row])
             elif "cached" in drawn:
@@ -204,13 +204,7 @@ class SnapshotSource:
     def _joined(self, use: Use, count: int) -> Snapshots:
         if not 1 <= count <= (most := MAX_CHANNEL_VALUES // self._values):
             raise InputError(f"{use} can hold 1 to {most:,} such snapshots at once, not {count:,}")
-        batches = list(self._held_out(use, count))
-        return Snapshots(
-            *(
-                np.concatenate([getattr(batch, column.name) for batch in batches])
-                for column in fields(Snapshots)
-            )
-        )
+        return Snapshots.joined(list(self._held_out(use, count)))
 
     @property
     def _values(self) -> int:
