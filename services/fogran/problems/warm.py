@@ -31,13 +31,13 @@ def warm() -> None:
             backhaul = Backhaul(
                 scenario.network.faps, backhaul_links(scenario.backhaul, scenario.network.faps)
             )
-            given = scenario, SnapshotSource(scenario).evaluation(2), backhaul
-            Episode(*given).observe()
-            sets_of(measure(Episode(*given).views()[0], np.arange(2)))
+            world = scenario, SnapshotSource(scenario).evaluation(2), backhaul
+            Episode(*world).observe()
+            sets_of(measure(Episode(*world).views()[0], np.arange(2)))
             for policy in (*BASELINES, "beam-search"):
-                play(*given, policy)
-            assess(*given, optimal(*given))
-            local_search(*given, rng)
+                play(*world, policy)
+            assess(*world, optimal(*world))
+            local_search(*world, rng)
 
 
 if __name__ == "__main__":

@@ -103,7 +103,7 @@ class Series:
     bounds: Bounds = UNBOUNDED  # no interval is drawn past these
 
 
-class Mark(NamedTuple):
+class EventMark(NamedTuple):
     text: str
     x: float
     until_x: float | None = None
@@ -112,7 +112,7 @@ class Mark(NamedTuple):
 class Panel(NamedTuple):
     series: Sequence[Series]
     levels: Mapping[str, float]
-    marks: Sequence[Mark] = ()
+    marks: Sequence[EventMark] = ()
 
 
 class Look(NamedTuple):
@@ -139,7 +139,7 @@ def lines(
     caption: str = "",
     *,
     levels: Mapping[str, float] | None = None,
-    marks: Sequence[Mark] = (),
+    marks: Sequence[EventMark] = (),
     factor: float = 1,
     log_x: bool = False,
     log_y: bool = False,
@@ -197,9 +197,9 @@ def _plot_panel(axes: Axes, panel: Panel, factor: float) -> list[tuple[str, Arti
     return handles
 
 
-def _plot_marks(axes: Axes, marks: Sequence[Mark]) -> None:
+def _plot_marks(axes: Axes, marks: Sequence[EventMark]) -> None:
     """Marks that are too close to be named apart share the first one's name."""
-    crowds: list[list[Mark]] = []
+    crowds: list[list[EventMark]] = []
     for mark in marks:
         axes.axvline(mark.x, c=GREY, lw=0.6)
         if mark.until_x is not None:

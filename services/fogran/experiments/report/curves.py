@@ -7,7 +7,7 @@ from typing import Literal
 from fogran.arrays import LEARNER
 from fogran.experiments.events import events_of
 from fogran.experiments.groups import MAIN_SHOWN, OVER_SEEDS, Group, board_of
-from fogran.experiments.report.charts import Chart, Mark, curve, lines, pages
+from fogran.experiments.report.charts import Chart, EventMark, curve, lines, pages
 from fogran.scoreboard import Scoreboard
 
 _MOST_OTHERS = 20
@@ -53,7 +53,7 @@ def _other_columns(groups: Sequence[Group], board: Scoreboard) -> list[str]:
     return [key for key in columns if not re.fullmatch(f"tick|step|{board.uncharted}", key)]
 
 
-def _marks(groups: Sequence[Group]) -> list[Mark]:
+def _marks(groups: Sequence[Group]) -> list[EventMark]:
     """An event that only some of the runs met says so."""
     runs = [run for group in groups for run in group.runs]
     met = [{(each.text, each.step, each.until_step) for each in events_of(run)} for run in runs]
@@ -62,5 +62,5 @@ def _marks(groups: Sequence[Group]) -> list[Mark]:
         text, step, until_step = event
         count = sum(event in each for each in met)
         some = f" ({count} of {len(runs)} runs)" if count < len(runs) else ""
-        marks.append(Mark(text + some, step, until_step))
+        marks.append(EventMark(text + some, step, until_step))
     return marks

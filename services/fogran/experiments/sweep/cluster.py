@@ -89,10 +89,10 @@ def _train_remotely(inputs: Files, plugins: Files, release: str, run_id: str) ->
         raise FogranError(f"the cluster has fogran {__version__}, but this machine has {release}")
     with tempfile.TemporaryDirectory(prefix="fogran-") as name:
         scratch = Path(name)
-        _unpack(inputs, scratch / "given")
+        _unpack(inputs, scratch / "inputs")
         _unpack(plugins, scratch / "plugins")
         # Made anew, so that run.json names the packages that did the training.
-        run = RunFolder.create(scratch / "run", load(scratch / "given" / "scenario.toml"), run_id)
+        run = RunFolder.create(scratch / "run", load(scratch / "inputs" / "scenario.toml"), run_id)
         train(run.path, [scratch / "plugins" / path for path in plugins])
         return _packed(run.path, run.result_files())
 

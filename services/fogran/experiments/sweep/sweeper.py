@@ -127,11 +127,11 @@ class Sweeper:
         at_once = self._at_once(workers, [scenario for _, scenario in missing.values()])
         with ThreadPoolExecutor(at_once) as threads:
             try:
-                made = {
+                futures = {
                     threads.submit(self._make_one, workers, path, scenario): label
                     for path, (label, scenario) in missing.items()
                 }
-                for future in as_completed(made):
+                for future in as_completed(futures):
                     done += not future.exception()
                     self._progress(name, done, len(wanted))
             except BaseException:
@@ -140,7 +140,7 @@ class Sweeper:
                 raise
         return [
             f"{label}: {error if isinstance(error, FogranError) else repr(error)}"
-            for future, label in made.items()
+            for future, label in futures.items()
             if (error := future.exception())
         ]
 

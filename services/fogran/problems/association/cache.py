@@ -31,11 +31,11 @@ class Cache:
         self._receipts: list[Receipt] = []  # for the next reply
 
     def obey(self, orders: bytes) -> Iterator[Fetch]:
-        given = FileOrders.FromString(orders)
-        if given.HasField("directory"):
-            yield from self._fill(given.directory)
-        if given.deliveries:
-            yield from self._deliver(given.deliveries)
+        parsed = FileOrders.FromString(orders)
+        if parsed.HasField("directory"):
+            yield from self._fill(parsed.directory)
+        if parsed.deliveries:
+            yield from self._deliver(parsed.deliveries)
 
     def report(self) -> bytes:
         receipts, self._receipts = self._receipts, []

@@ -83,10 +83,10 @@ def search_votes(
     strength = (abs(world.channel) ** 2).sum(axis=3)
     load, members = np.array(load, np.int64, order="C"), np.array(members, np.int64, order="C")
     votes = np.zeros((lanes, ues, faps), bool)
-    for lane, given in enumerate(_lanes(world, strength, order, up)):  # Ctrl-C is noticed here
+    for lane, inputs in enumerate(_lanes(world, strength, order, up)):  # Ctrl-C is noticed here
         nodes.child[:faps], nodes.spare_gain[:faps] = -1, strength[lane]
         _search(
-            world, streams, nodes, given, beam, load[lane], members[lane], t, joint, votes[lane]
+            world, streams, nodes, inputs, beam, load[lane], members[lane], t, joint, votes[lane]
         )
     return votes
 
@@ -149,7 +149,7 @@ def _search(
     world: Constants,
     streams: Streams,
     nodes: Nodes,
-    given: Lane,
+    inputs: Lane,
     beam: Beam,
     load: Array,
     members: Array,
@@ -163,18 +163,18 @@ def _search(
         node = fap
         for slot in range(load[fap]):
             node, count = child_of(
-                world, streams, nodes, given.number, fap, node, members[fap, slot], count
+                world, streams, nodes, inputs.number, fap, node, members[fap, slot], count
             )
         beam.states[0, fap] = node
     for t in range(first, ues):
-        list_prospects(given, t)
-        count = _expand(world, streams, nodes, given, beam, states, t, joint, count)
+        list_prospects(inputs, t)
+        count = _expand(world, streams, nodes, inputs, beam, states, t, joint, count)
         states = _prune(beam, states * len(VOTES), 1 if t == ues - 1 else len(beam.states), t)
     state = 0
     for t in range(ues - 1, first - 1, -1):
         state, vote = divmod(beam.rows[t, state], len(VOTES))
-        for rank in range(given.ranking.shape[1]):
-            votes[t, given.ranking[given.order[t], rank]] = VOTES[vote] >> rank & 1
+        for rank in range(inputs.ranking.shape[1]):
+            votes[t, inputs.ranking[inputs.order[t], rank]] = VOTES[vote] >> rank & 1
 
 
 @inner
@@ -182,7 +182,7 @@ def _expand(
     world: Constants,
     streams: Streams,
     nodes: Nodes,
-    given: Lane,
+    inputs: Lane,
     beam: Beam,
     states: int,
     t: int,
@@ -190,29 +190,29 @@ def _expand(
     count: int,
 ) -> int:
     """Appraise every vote from every state. Returns the new count of nodes."""
-    ue, faps = given.order[t], len(given.antennas)
-    left = 1 - (t + 1) / len(given.order)
+    ue, faps = inputs.order[t], len(inputs.antennas)
+    left = 1 - (t + 1) / len(inputs.order)
     for place in range(len(beam.seen)):
         beam.seen[place] = -1
     for state in range(states):
         for vote in range(len(VOTES)):
             row, yes = state * len(VOTES) + vote, VOTES[vote]
             candidate, beam.worth[row] = beam.candidates[row], -np.inf
-            if not _can_cast(world, given, ue, yes):
+            if not _can_cast(world, inputs, ue, yes):
                 continue
             for fap in range(faps):
                 candidate[fap] = beam.states[state, fap]
             admitted = True
             for fap in range(faps):
-                for rank in range(given.ranking.shape[1]):
-                    if yes >> rank & 1 and given.ranking[ue, rank] == fap:
+                for rank in range(inputs.ranking.shape[1]):
+                    if yes >> rank & 1 and inputs.ranking[ue, rank] == fap:
                         candidate[fap], count = child_of(
-                            world, streams, nodes, given.number, fap, candidate[fap], ue, count
+                            world, streams, nodes, inputs.number, fap, candidate[fap], ue, count
                         )
                         if not joint and yes & (yes - 1):  # each of two yeses is judged
-                            admitted &= appraise(world, nodes, given, candidate, left)[0]
+                            admitted &= appraise(world, nodes, inputs, candidate, left)[0]
             if admitted and (yes == 0 or _is_new(beam, row)):
-                feasible, served, worth = appraise(world, nodes, given, candidate, left)
+                feasible, served, worth = appraise(world, nodes, inputs, candidate, left)
                 if feasible or yes == 0:  # with inexact channels, the start may seem infeasible
                     # After the last step, the worth only breaks ties.
                     beam.worth[row] = worth if left else served + worth / (1 + abs(worth)) / 2
@@ -220,10 +220,10 @@ def _expand(
 
 
 @inner
-def _can_cast(world: Constants, given: Lane, ue: int, yes: int) -> bool:
-    ranks = given.ranking.shape[1]
+def _can_cast(world: Constants, inputs: Lane, ue: int, yes: int) -> bool:
+    ranks = inputs.ranking.shape[1]
     for rank in range(ranks):
-        if yes >> rank & 1 and given.antennas[given.ranking[ue, rank]] == 0:
+        if yes >> rank & 1 and inputs.antennas[inputs.ranking[ue, rank]] == 0:
             return False
     # `appraise` adds powers, which is wrong for a UE that two FAPs serve coherently.
     return yes >> ranks == 0 and not (world.coherent and yes & (yes - 1))

@@ -102,17 +102,17 @@ def _project(channel: Array, beams: Array, slot: int, nodes: Nodes, parent: int,
 
 
 @inner
-def list_prospects(given: Lane, t: int) -> None:
+def list_prospects(inputs: Lane, t: int) -> None:
     """For each FAP, the best of the UEs after step t whose strongest FAP it is."""
-    prospects, count = given.prospects, given.prospect_count
+    prospects, count = inputs.prospects, inputs.prospect_count
     for fap in range(len(count)):
         count[fap] = 0
-    for step in range(t + 1, len(given.order)):
-        ue = given.order[step]
-        fap = given.ranking[ue, 0]
+    for step in range(t + 1, len(inputs.order)):
+        ue = inputs.order[step]
+        fap = inputs.ranking[ue, 0]
         place = count[fap]
         count[fap] = min(place + 1, PROSPECTS)
-        while place and given.quality[prospects[fap, place - 1]] < given.quality[ue]:
+        while place and inputs.quality[prospects[fap, place - 1]] < inputs.quality[ue]:
             if place < PROSPECTS:
                 prospects[fap, place] = prospects[fap, place - 1]
             place -= 1
@@ -122,7 +122,7 @@ def list_prospects(given: Lane, t: int) -> None:
 
 @inner
 def appraise(
-    world: Constants, nodes: Nodes, given: Lane, state: Array, left: float
+    world: Constants, nodes: Nodes, inputs: Lane, state: Array, left: float
 ) -> tuple[bool, int, float]:
     """Whether a state, int [J], is feasible; its served UEs; and its worth, in UEs.
 
@@ -137,28 +137,30 @@ def appraise(
     for fap in range(len(state)):
         node = state[fap]
         power_w += nodes.power_w[node]
-        coming = min(given.antennas[fap] - nodes.load[node], given.prospect_count[fap])
-        given.unsettled[fap] = coming / (coming + INERTIA * nodes.load[node]) if coming > 0 else 0.0
+        coming = min(inputs.antennas[fap] - nodes.load[node], inputs.prospect_count[fap])
+        inputs.unsettled[fap] = (
+            coming / (coming + INERTIA * nodes.load[node]) if coming > 0 else 0.0
+        )
         for slot in range(nodes.load[node]):
             ue = nodes.members[node, slot]
-            given.summed_w[ue] += nodes.signal_w[node, slot]
-            given.most_needed[ue] = max(given.most_needed[ue], given.needed_sinr[fap, ue])
+            inputs.summed_w[ue] += nodes.signal_w[node, slot]
+            inputs.most_needed[ue] = max(inputs.most_needed[ue], inputs.needed_sinr[fap, ue])
     feasible, served, worth = power_w <= world.power_limit_w, 0, 0.0
     for fap in range(len(state)):
         for slot in range(nodes.load[state[fap]]):
             ue = nodes.members[state[fap], slot]
-            if given.most_needed[ue]:  # not counted at an earlier FAP
-                now_w, expected_w = _interference_w(world, nodes, given, state, fap, ue)
-                tolerated_w = given.summed_w[ue] / given.most_needed[ue]
+            if inputs.most_needed[ue]:  # not counted at an earlier FAP
+                now_w, expected_w = _interference_w(world, nodes, inputs, state, fap, ue)
+                tolerated_w = inputs.summed_w[ue] / inputs.most_needed[ue]
                 feasible &= now_w <= tolerated_w
-                strain = expected_w * (1 + CROWDING * given.unsettled[fap]) / tolerated_w
+                strain = expected_w * (1 + CROWDING * inputs.unsettled[fap]) / tolerated_w
                 worth += 1 - (RISK_NOW + RISK_AHEAD * left) * strain / (strain + EVEN_STRAIN)
                 served += 1
-            given.summed_w[ue] = given.most_needed[ue] = 0.0
+            inputs.summed_w[ue] = inputs.most_needed[ue] = 0.0
     if not feasible:
         return False, served, 0.0
     for fap in range(len(state)):
-        ues, fetch_w = _prospects_worth(world, nodes, given, state, fap)
+        ues, fetch_w = _prospects_worth(world, nodes, inputs, state, fap)
         worth, power_w = worth + ues, power_w + FETCH_SHARE * fetch_w
     spent = power_w / world.power_limit_w
     cost = POWER_PRICE * spent + TIGHT_PRICE * max(spent - TIGHT_SHARE, 0.0) ** 2
@@ -167,7 +169,7 @@ def appraise(
 
 @inner
 def _prospects_worth(
-    world: Constants, nodes: Nodes, given: Lane, state: Array, fap: int
+    world: Constants, nodes: Nodes, inputs: Lane, state: Array, fap: int
 ) -> tuple[float, float]:
     """The UEs and the fetch power, in W, that a FAP's f free antennas are expected to add.
 
@@ -176,36 +178,36 @@ def _prospects_worth(
 
     The f best chances, net of their fetch power, count with falling weights.
     """
-    node, chance, fetch_w = state[fap], given.chance, world.fetch_power_w
-    free = given.antennas[fap] - nodes.load[node]
-    count = given.prospect_count[fap] if free > 0 else 0
+    node, chance, fetch_w = state[fap], inputs.chance, world.fetch_power_w
+    free = inputs.antennas[fap] - nodes.load[node]
+    count = inputs.prospect_count[fap] if free > 0 else 0
     for place in range(count):
-        ue = given.prospects[fap, place]
+        ue = inputs.prospects[fap, place]
         needed_w = (
-            given.needed_sinr[fap, ue] * _interference_w(world, nodes, given, state, fap, ue)[1]
+            inputs.needed_sinr[fap, ue] * _interference_w(world, nodes, inputs, state, fap, ue)[1]
         )
-        signal_w = world.transmit_w[fap] / given.antennas[fap] * nodes.spare_gain[node, ue]
+        signal_w = world.transmit_w[fap] / inputs.antennas[fap] * nodes.spare_gain[node, ue]
         even = EVEN_SLACK * (1 + SLACK_PER_ANTENNA * (free - 1))
         chance[place] = signal_w / (signal_w + even * needed_w)
     ues, spent_w, weight = 0.0, 0.0, FIRST_WEIGHT
     for _ in range(min(free, count)):
         best, most = 0, 0.0
         for place in range(count):
-            share = fetch_w[given.number, fap, given.prospects[fap, place]] / world.power_limit_w
+            share = fetch_w[inputs.number, fap, inputs.prospects[fap, place]] / world.power_limit_w
             net = chance[place] * (1 - FETCH_PRICE * share)
             if net > most:
                 best, most = place, net
         if most == 0:
             break
         ues += weight * chance[best]
-        spent_w += weight * chance[best] * fetch_w[given.number, fap, given.prospects[fap, best]]
+        spent_w += weight * chance[best] * fetch_w[inputs.number, fap, inputs.prospects[fap, best]]
         chance[best], weight = 0.0, weight * WEIGHT_DECAY
     return ues, spent_w
 
 
 @inner
 def _interference_w(
-    world: Constants, nodes: Nodes, given: Lane, state: Array, server: int, ue: int
+    world: Constants, nodes: Nodes, inputs: Lane, state: Array, server: int, ue: int
 ) -> tuple[float, float]:
     """With noise: as it is, and as expected once unsettled FAPs have moved towards their mean."""
     now_w, change_w = world.noise_w, 0.0
@@ -213,5 +215,5 @@ def _interference_w(
         leakage_w = nodes.leakage_w[state[fap], ue]
         now_w += leakage_w
         if fap != server:
-            change_w += given.unsettled[fap] * (given.mean_w[fap, ue] - leakage_w)
+            change_w += inputs.unsettled[fap] * (inputs.mean_w[fap, ue] - leakage_w)
     return now_w, now_w + change_w

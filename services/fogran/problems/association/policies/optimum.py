@@ -34,7 +34,7 @@ from fogran.problems.association.policies.local_search import (
 from fogran.problems.association.policies.subsets import (
     SLACK,
     Subsets,
-    Tables,
+    SubsetTables,
     all_subsets,
     inlined,
     level,
@@ -129,7 +129,7 @@ def improve(world: Constants, subsets: Subsets, best: Array) -> bool:
 def _search(
     world: Constants,
     subsets: Subsets,
-    tables: Tables,
+    tables: SubsetTables,
     streams: Streams,
     service: Service,
     path: Path,
@@ -194,7 +194,13 @@ def _search(
 
 @inlined
 def _narrow(
-    subsets: Subsets, tables: Tables, path: Path, later: Array, fap: int, wanted: int, spare: int
+    subsets: Subsets,
+    tables: SubsetTables,
+    path: Path,
+    later: Array,
+    fap: int,
+    wanted: int,
+    spare: int,
 ) -> int:
     """Leave in `untried[fap]` at least every set with which `wanted` more UEs may yet be served,
     when `spare` antennas may be wasted. Returns the work done."""

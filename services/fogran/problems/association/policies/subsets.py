@@ -32,7 +32,7 @@ class Subsets(NamedTuple):
     up_to: Array  # bitsets [M + 1, W]: the sets of at most this size
 
 
-class Tables(NamedTuple):
+class SubsetTables(NamedTuple):
     """Column K of the credits is minus the FAP's power, so that it is indexed like the others."""
 
     credit: Array  # [J, S, K + 1]
@@ -59,7 +59,7 @@ def _bitsets(flags: Array) -> Array:
     return np.packbits(padded, axis=1, bitorder="little").view("<u8")
 
 
-def tabulate(world: Constants, subsets: Subsets, streams: Streams) -> Tables:
+def tabulate(world: Constants, subsets: Subsets, streams: Streams) -> SubsetTables:
     _, faps, ues, _ = world.channel.shape
     needed_sinr = sinr_needed(world)[0] * (1 - SLACK)
     credit = np.empty((faps, len(subsets.size), ues + 1))
@@ -78,7 +78,9 @@ def tabulate(world: Constants, subsets: Subsets, streams: Streams) -> Tables:
     for fap in reversed(range(faps)):
         rest = np.maximum(np.arange(ues + 1) - np.arange(least_w.shape[1])[:, None], 0)
         cheapest_w[fap] = (least_w[fap, :, None] + cheapest_w[fap + 1, rest]).min(axis=0)
-    return Tables(credit, steps, above, np.cumsum(rescue[::-1], axis=0)[::-1].copy(), cheapest_w)
+    return SubsetTables(
+        credit, steps, above, np.cumsum(rescue[::-1], axis=0)[::-1].copy(), cheapest_w
+    )
 
 
 @kernel
