@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from fogran.runtime.agent import Hub as Hub
     from fogran.runtime.agent import Settings as Settings
     from fogran.runtime.context import Message as Message
+    from fogran.runtime.problem import Problem as Problem
 
 _NAMES = {
     "fogran.api": (
@@ -57,6 +58,7 @@ _NAMES = {
     "fogran.problems.association.game.view": ("View",),
     "fogran.runtime.agent": ("Agent", "Hub", "Settings"),
     "fogran.runtime.context": ("Message",),
+    "fogran.runtime.problem": ("Problem",),
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names}
 __all__ = sorted(_HOMES)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from fogran.caller import borrowed, keep
 from fogran.errors import InputError, NodeError, PluginError
-from fogran.plugins import Kind, load_files, origins
+from fogran.plugins import Kind, load_files, lookup, origins
 from fogran.plugins.blame import REPORTED
 from fogran.scenario.base import Scenario
 from fogran.scenario.load import Source, load
@@ -54,7 +54,13 @@ def load_scenario(
     source: Source = "default", settings: Settings = None, *, seed: int | None = None
 ) -> Scenario:
     """A checked and frozen scenario, with `settings` laid over it."""
-    return load(source, {**(settings or {}), **({} if seed is None else {"seed": seed})})
+    scenario = load(source, {**(settings or {}), **({} if seed is None else {"seed": seed})})
+    problem = lookup("problem", scenario.problem)
+    if scenario.algorithm:  # an agent that is loaded later has them checked when its run starts
+        loaded = {*problem.agents(), *origins("agent"), *origins("learner")}
+        if loaded.issuperset(scenario.train.algorithms):
+            problem.team(scenario).check_settings()
+    return scenario
 
 
 @_as_a_library()
@@ -107,6 +113,7 @@ def resume(
     folder = path if isinstance(path, RunFolder) else RunFolder(path)
     if folder.finished:
         return folder
+    _load(_paths(plugins))  # one may hold the scenario's problem
     files = _files_for_nodes(folder.scenario.named_parts(), _paths(plugins), mode != "inproc")
     return experiment.resume(folder.path, mode, files, watch)
 
@@ -147,6 +154,7 @@ def sweep(
     """Train every variant at every point of the grid with every seed, keeping finished runs."""
     from fogran.experiments.sweep import Plan, Sweeper
 
+    _load(_paths(plugins))  # one may hold the scenario's problem
     plan = Plan.checked(
         name=name,
         scenario=scenario if isinstance(scenario, Scenario) else str(scenario),

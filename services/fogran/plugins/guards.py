@@ -75,7 +75,7 @@ def _guarded_class(kind: str, who: str, part: Any) -> type:
 
     def method(name: str) -> Callable[..., Any]:
         # Through super(), which also binds static methods as they should be.
-        return lambda self, *given, **named: getattr(super(checked, self), name)(*given, **named)
+        return lambda self, *args, **named: getattr(super(checked, self), name)(*args, **named)
 
     members: dict[str, Any] = {
         name: _guarded_call(who, name, method(name), check) for name, check in checks.items()
@@ -89,6 +89,11 @@ def _guarded_class(kind: str, who: str, part: Any) -> type:
         own_schedule = not part.learn.__module__.startswith("fogran.")
         members["must_update"] = part.must_update and not (kind == "learner" and own_schedule)
         members["Hub"] = part.Hub and _guarded_class("hub", who, part.Hub)
+    if kind == "agent":
+        members["_weights_suffice"] = part.weights.__qualname__ != "Participant.weights"
+    if kind in ("agent", "hub") and _descends_from(part, "Module"):
+        # torch's `train()` and `eval()` write a flag of this name, and must not change ours.
+        members["training"] = property(lambda self: self._context.training, lambda *_: None)
     checked: Any = type(part.__name__, (part,), members | {"__module__": part.__module__})
     return checked
 

@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 
     from fogran.runtime.context import Context, Message
 
-# A participant is given these members of its context before its `__init__` runs.
-GIVEN = ("scenario", "settings", "name", "index", "neighbours", "hub", "training")
+# These members of a participant are copied from its context before its `__init__` runs.
+FROM_CONTEXT = ("scenario", "settings", "name", "index", "neighbours", "hub", "training")
 
 
 class Settings(Section):
@@ -27,7 +27,7 @@ class Participant:
     each message that is due, `rewarded`, and `learn`. While it is scored, only the first.
 
     A checkpoint keeps what it holds: torch modules, optimisers and tensors, numpy arrays and
-    generators, numbers, text, containers, and objects of classes from its own file.
+    generators, numbers, text, containers, and objects of the user's own classes.
     """
 
     context: "Context"  # the clock and the links as they stand
@@ -44,11 +44,12 @@ class Participant:
 
     def __init__(self) -> None:
         """Make modules and optimisers here. The members above are already set."""
+        super().__init__()  # for an agent that is itself a torch module
 
     @classmethod
     def for_node(cls, context: "Context", *arguments: Any) -> Self:
         self = cls.__new__(cls)
-        vars(self).update({name: getattr(context, name) for name in GIVEN})
+        vars(self).update({name: getattr(context, name) for name in FROM_CONTEXT})
         self.context = self._context = context
         self.rng = context.stream("agent", context.index)
         cls.__init__(self, *arguments)
@@ -83,9 +84,17 @@ class Participant:
         return None
 
     def held_modules(self) -> dict[str, "nn.Module"]:
+        """Its torch modules, also those in a list or a dict, by where it holds them."""
         from torch import nn
 
-        return {name: held for name, held in vars(self).items() if isinstance(held, nn.Module)}
+        if isinstance(self, nn.Module):
+            return {"self": self}
+        held = dict(vars(self))
+        for name, value in vars(self).items():
+            if isinstance(value, list | tuple | dict):
+                items = value.items() if isinstance(value, dict) else enumerate(value)
+                held |= {f"{name}.{key}": x for key, x in items if isinstance(x, nn.Module)}
+        return {name: value for name, value in held.items() if isinstance(value, nn.Module)}
 
     def weights(self) -> Weights:
         """What policy.safetensors keeps by name: by default, the tensors of each module held."""
@@ -134,6 +143,7 @@ class Agent(Participant):
     # then small, and it is scored in many lanes at once. Otherwise it keeps all that it holds, and
     # is scored in `train.lanes` lanes.
     plays_alone: ClassVar[bool] = False
+    _weights_suffice: ClassVar[bool] = True  # not for a plug-in that leaves `weights` as it is
     must_update: ClassVar[bool] = False  # if so, a run that leaves `updates` at 0 is not scored
 
     @classmethod

@@ -122,10 +122,14 @@ class Context:
         """`tuples` is how many experience tuples the arrays hold, and `age_s` their mean age."""
         targets = list(to) if isinstance(to, Iterable) and not isinstance(to, str) else [to]
         for target in targets:
+            if target is None:
+                raise Misuse("this run has no hub: define a class `Hub` inside the agent")
             if target not in self._reachable:
                 reachable = ", ".join(sorted(map(str, self._reachable))) or "no node"
                 raise Misuse(f"{target!r} is not a neighbour: {self.name} can send to {reachable}")
         self._check_topic(topic)
+        if not 0 <= tuples < 2**32:
+            raise Misuse(f"a message cannot hold {tuples} tuples")
         started_ns = time.thread_time_ns()
         payload = _payload(topic, arrays, codec)
         cpu_ns = time.thread_time_ns() - started_ns

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Protocol
@@ -161,7 +160,9 @@ class Problem(ABC):
 
     def team(self, scenario: Scenario) -> "Team":
         """The scenario's agents, with their classes loaded."""
-        return import_module("fogran.runtime.team").Team(self, scenario)
+        from fogran.runtime.team import Team
+
+        return Team(self, scenario)
 
     def for_scoring(
         self, trained: Any, chosen: Any, file: Path | None
@@ -185,7 +186,7 @@ class Problem(ABC):
         return ()
 
     def view(self, arrays: dict[str, Any], memo: dict[str, Any]) -> Any:
-        """What `act` is given. `memo` stays the same object for as long as `Turn.lasting` holds."""
+        """The argument of `act`. `memo` is one object for as long as `Turn.lasting` holds."""
         return SimpleNamespace(**arrays)
 
     def store(self, port: "Port") -> Store | None:

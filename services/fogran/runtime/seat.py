@@ -89,7 +89,8 @@ class Seat:
     def policy(self) -> Weights:
         """All that a copy needs to be scored."""
         weights = self.agent.weights()
-        if self._team.classes[self.algorithm].plays_alone:
+        agent_class = self._team.classes[self.algorithm]
+        if agent_class.plays_alone and agent_class._weights_suffice:
             return weights
         return weights | {MEMORY: np.frombuffer(pack_state(capture(self.agent)), np.uint8)}
 
@@ -123,7 +124,7 @@ class Seat:
 
     def _recall(self, saved: State) -> None:
         try:
-            recall(self.agent, saved)
+            recall(self.agent, saved, scoring=not self.context.training)
         except Misuse as error:
             raise PluginError(f"{self._who}: {error}") from None
 

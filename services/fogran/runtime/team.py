@@ -89,9 +89,9 @@ class Team:
 
     def settings_of(self, name: str) -> Any:
         model = self.classes[self.algorithms[name]].Settings
-        given = self.scenario.algorithm.items()
+        chosen = self.scenario.algorithm.items()
         try:
-            return model(**{key: value for key, value in given if key in model.model_fields})
+            return model(**{key: value for key, value in chosen if key in model.model_fields})
         except ValidationError as error:
             fault = error.errors()[0]
             key = ".".join(["algorithm", *map(str, fault["loc"][:1])])
@@ -108,7 +108,7 @@ class Team:
             raise InputError(f"train.algorithm lists {len(listed)} agents for {count} nodes")
         if len(self._hubs) > 1:
             raise InputError(f"{' and '.join(self._hubs)} each need the hub, and a run has one")
-        self._check_keys()
+        self.check_settings()
         self._check_events()
         filled: dict[str, Any] = {}
         clashing = set()
@@ -144,13 +144,16 @@ class Team:
             raise InputError(f"{agent._fogran_who} is for {agent.problem}, not {problem}")
         return agent
 
-    def _check_keys(self) -> None:
+    def check_settings(self) -> None:
+        """Raise InputError for an `algorithm.*` key or value that no agent takes."""
         known = [key for each in self.classes.values() for key in each.Settings.model_fields]
         for key in self.scenario.algorithm:
             if key not in known:
                 hint = suggestion(key, known) if known else "it has no settings"
                 who = " or ".join(dict.fromkeys(map(self.who, self.agent_names)))
                 raise InputError(f"unknown key {'algorithm.' + key!r} for {who}; {hint}")
+        for name in self.agent_names:
+            self.settings_of(name)
 
     def _check_events(self) -> None:
         for event in self.scenario.events:

@@ -13,12 +13,21 @@ def to_array(tensor: torch.Tensor) -> Array:
     return tensor.numpy(force=True).copy()
 
 
+def _tensors(module: nn.Module) -> dict[str, torch.Tensor]:
+    """Not those of a lazy layer that has seen no input yet, nor a module's extra state."""
+    return {
+        name: tensor
+        for name, tensor in module.state_dict().items()
+        if isinstance(tensor, torch.Tensor) and not nn.parameter.is_lazy(tensor)
+    }
+
+
 def weights_of(module: nn.Module) -> Weights:
-    return {name: to_array(tensor) for name, tensor in module.state_dict().items()}
+    return {name: to_array(tensor) for name, tensor in _tensors(module).items()}
 
 
 def load_into(module: nn.Module, weights: Weights) -> None:
-    tensors = module.state_dict()
+    tensors = _tensors(module)
     for name in sorted(tensors.keys() | weights.keys()):
         ours = tuple(tensors[name].shape) if name in tensors else "absent"
         theirs = weights[name].shape if name in weights else "absent"

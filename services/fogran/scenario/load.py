@@ -204,4 +204,6 @@ def _explained(error: ValidationError, model: type[Scenario]) -> str:
         return f"{key}: {reason}" if key else reason
     # A union adds the name of the type that it tried to the location.
     key = next((name for name in known if key.startswith(f"{name}.") and name != "events"), key)
+    if key == "algorithm":  # a table of the agent's own keys
+        key = ".".join(map(str, fault["loc"][:2]))
     return f"{key} = {fault['input']!r:.80}: {reason[0].lower()}{reason[1:]}"

@@ -1,4 +1,4 @@
-"""A learner's state of formats 1 and 2, as runtime/memory.py would have captured it."""
+"""A learner's state of formats 1 and 2, as runtime/memory would have captured it."""
 
 from itertools import count
 from typing import Any
@@ -89,13 +89,25 @@ class _Held:
         match value:
             case dict():
                 pairs = [(key, self._described(item)) for key, item in value.items()]
-                described = {"is": "dict", "items": pairs}
+                described = {"is": "dict", "items": pairs, "factory": None} | _built_in("dict")
             case list():
                 items = list(map(self._described, value))
-                described = {"is": "list", "items": items, "class": None}
+                described = {"is": "list", "items": items, "fields": None} | _built_in("list")
             case np.ndarray():
-                raw = {"type": value.dtype.str, "shape": value.shape, "bytes": value.tobytes()}
-                described = {"is": "tensor", "torch": value.dtype.name} | raw
+                described = self._tensor(value.copy())
             case _:
                 return value
         return described | {"id": next(self._numbers)}
+
+    def _tensor(self, array: np.ndarray) -> State:
+        storage = {"is": "storage", "type": array.dtype.name, "gpu": False}
+        return {
+            "is": "tensor",
+            "of": storage | {"bytes": array.tobytes(), "id": next(self._numbers)},
+            "place": (array.shape, [stride // array.itemsize for stride in array.strides], 0),
+            "grad": None,
+        } | dict.fromkeys(("parameter", "requires_grad", "in_graph"), False)
+
+
+def _built_in(kind: str) -> State:
+    return {"class": ("builtins", kind), "members": []}

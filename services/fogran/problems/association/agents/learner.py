@@ -28,8 +28,8 @@ SLOWEST = 0.01  # of the learning rate: where annealing ends, and the rate once 
 class BaseLearner(Agent, ABC):
     """Exploration, replay, the update schedule and exchange, all as the scenario sets them.
 
-    A subclass writes `q_values` and `update`, and keeps its arrays in `self.parameters`
-    (or else overrides `weights` and `load_weights`).
+    A subclass writes `q_values` and `update`, and keeps its arrays in `self.parameters` or in
+    torch modules (or else overrides `weights` and `load_weights`).
     """
 
     shares: ClassVar[bool] = True  # whether it exchanges experience
@@ -216,11 +216,13 @@ class BaseLearner(Agent, ABC):
         return np.abs(error) * (self.has_choice(batch.observation) | one_step)
 
     def weights(self) -> dict[str, Array]:
-        return {name: array.copy() for name, array in self.parameters.items()}
+        return super().weights() | {name: array.copy() for name, array in self.parameters.items()}
 
     def load_weights(self, weights: dict[str, Array]) -> None:
         for name, array in self.parameters.items():
             array[...] = weights[name]
+        if weights.keys() - self.parameters.keys():  # those of its torch modules
+            super().load_weights(weights)
 
     def trained_weights(self) -> Weights:
         """Those that updates move and peers average, where `weights` gives others to be scored."""
