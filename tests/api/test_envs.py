@@ -132,7 +132,7 @@ def test_bad_actions_are_refused_and_the_episode_goes_on(last):
 
 
 def test_the_ppo_example_trains_and_scores_both(capsys):
-    runpy.run_path(Path(__file__).parents[2] / "examples/ppo.py")["main"](1280)
+    runpy.run_path(Path(__file__).parents[2] / "examples/ppo.py")["main"](2600)
     rows = [line.split() for line in capsys.readouterr().out.splitlines()]
     assert [row[0] for row in rows] == ["PPO", "ma-ddqn", "lookahead"]
     assert float(rows[2][1]) == pytest.approx(8.22, abs=0.15)

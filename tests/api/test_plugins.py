@@ -10,8 +10,9 @@ import fogran
 from fogran import InputError, PluginError, plugins
 from fogran.cli.main import app
 from fogran.plugins import loading, registry
-from fogran.problems.association.agents.dqn import DoubleDQN
+from fogran.problems.association.agents.built_in import AGENTS
 from fogran.problems.association.policies import baselines
+from fogran.runtime.problem import team_of
 from support import Rig, online, tiny
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -79,7 +80,7 @@ def forget_plugins():
     ("template", "code", "says"),
     [
         (LEARNER, "__init__(self, *given): 1 / 0", "failed in __init__.*ZeroDivisionError"),
-        (LEARNER, "__init__(self, *given): pass", "failed in __init__.*'updates'"),
+        (LEARNER, "__init__(self, *given): pass", "failed in __init__.*'replay'"),
         (LEARNER, "update(self, *given): self.q_values(None)", "in update\n.*in q_values\n"),
         (LEARNER, "update(self, *given): return np.nan", "update gave NaN"),
         (LEARNER, "update(self, *given): pass", "update gave None, not a number"),
@@ -88,8 +89,8 @@ def forget_plugins():
         (LEARNER, "q_values(self, seen): return seen[:, :2] * np.nan", "q_values gave NaN"),
         (LEARNER, "act(self, seen, step): return [2] * 4", "2, not an action from 0 to 1"),
         (LEARNER, "weights(self): return {'w': [1]}", "weights gave something other"),
-        (STRATEGY, "choose(self, offer): return np.arange(24)", "int64, not bool"),
-        (STRATEGY, "choose(self, offer): return True", r"shape \(\), not \(24,\)"),
+        (STRATEGY, "choose(self, offer): return np.arange(len(offer.batch))", "int64, not bool"),
+        (STRATEGY, "choose(self, offer): return True", r"shape \(\), not \(\d+,\)"),
         (STRATEGY, "state(self): return {'seen': {1}}", r"set at state\['seen'\]"),
         (CACHE, "request(self, file): raise KeyError(file)", "failed in request.*KeyError"),
         (CACHE, "files(self): return range(4)", "4 files, more than the cache's size of 3"),
@@ -136,7 +137,7 @@ def test_a_file_that_cannot_load_registers_nothing(plugin, source, says):
 
 
 def test_built_in_parts_are_not_wrapped():
-    assert plugins.lookup("learner", "ma-ddqn") is DoubleDQN
+    assert team_of(tiny({"train.network": "mlp"})).class_of("fap-0") is AGENTS["ma-ddqn"]
 
 
 def test_a_file_runs_once_and_the_latest_load_wins(plugin, capsys):
@@ -190,7 +191,7 @@ def test_a_run_goes_on_to_the_same_digest_once_its_plugin_is_mended(plugin, tmp_
     with pytest.raises(PluginError, match="AssertionError"):
         fogran.run(scenario, out=tmp_path / "run", plugins=[LINEAR, plugin(failing)])
     forget_plugins()
-    with pytest.raises(InputError, match=r"unknown learner 'linear'.*--plugin"):
+    with pytest.raises(InputError, match=r"unknown algorithm 'linear'.*--plugin"):
         fogran.resume(tmp_path / "run")
     resumed = fogran.resume(tmp_path / "run", plugins=[LINEAR, plugin(source)])
     assert resumed.summary["resumed_from_step"] == 96

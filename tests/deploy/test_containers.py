@@ -12,6 +12,7 @@ import docker
 import pytest
 import yaml
 
+import fogran
 from deploy.support import (
     FOGRAN,
     PLUGIN,
@@ -248,6 +249,19 @@ def test_a_private_checkout_gives_a_readable_image_and_an_edit_keeps_the_kernels
         assert kernel_layer(private) == kernel_layer(ordinary)
     finally:
         engine.images.remove(private)
+
+
+def test_a_talking_torch_agent_and_its_hub_give_the_same_digest_in_containers(
+    engine, environment, tmp_path
+):
+    plugin = ROOT / "tests/plugins/talker.py"
+    settings = SMALL | {"train.algorithm": "talker", "network.faps": 2}
+    expected = fogran.run("default", settings, out=tmp_path / "inproc", plugins=plugin).summary
+    command = [*FOGRAN, "run", "--mode", "docker", "--plugin", plugin, "--out", tmp_path / "docker"]
+    call(*command, *options(settings), env=environment)
+    summary = summary_in(tmp_path / "docker")
+    assert summary["digest"] == expected["digest"]
+    assert summary["policies"]["learner"] == expected["policies"]["learner"]
 
 
 def test_the_subchannel_compose_file_names_its_nodes(environment):
