@@ -14,6 +14,7 @@ from fogran.experiments import capacity, memory
 from fogran.experiments.evaluate import evaluate
 from fogran.experiments.run import run
 from fogran.experiments.sweep import Plan, Sweeper
+from fogran.runtime.problem import team_of
 from fogran.scenario.load import load
 from fogran.storage.folder import RunFolder
 from fogran.testbed.inproc import InprocTestbed
@@ -25,7 +26,7 @@ CELL = {"train.steps": 8, "train.lanes": 4, "evaluation.snapshots": 4, "evaluati
 
 def passes(scenario):
     try:
-        scenario.check_learning()
+        team_of(scenario).prepared()
     except InputError:
         return False
     return True
@@ -40,7 +41,7 @@ def test_exactly_the_runs_that_make_no_update_are_refused():
         settings |= {"train.warmup_steps": warmup, "train.update_steps": period}
         scenario = tiny(settings, {"network.faps": 1, "train.observation": "paper"})
         verdicts.append(passes(scenario))
-        assert verdicts[-1] == (Rig(scenario).play().agent(0).learner.updates > 0), settings
+        assert verdicts[-1] == (Rig(scenario).play().agent(0).updates > 0), settings
     assert any(verdicts) and not all(verdicts)
 
 
@@ -50,8 +51,6 @@ def test_exactly_the_runs_that_make_no_update_are_refused():
         ("default", ONE_EPISODE, "lower train.lanes"),
         ("default", {"train.warmup_steps": 10**6}, "lower train.warmup_steps"),
         ("default", {"train.update_steps": 10**6}, "lower train.update_steps"),
-        ("default", {"events": [{"kind": "down", "node": "fap-1", "tick": 3}]}, "keeps fap-1"),
-        ("qtran-5x5", {"events": [{"kind": "down", "node": "station", "tick": 0}]}, "keeps stat"),
     ],
 )
 def test_the_refusal_says_what_to_change(base, settings, remedy, tmp_path):
@@ -70,11 +69,17 @@ def test_one_tick_of_the_subchannel_problem_is_an_update(algorithm, tmp_path):
     assert run(scenario, tmp_path).summary["updates"] == 1
 
 
-def test_a_learner_that_ends_with_no_update_is_not_scored(tmp_path):
-    down = {"kind": "down", "node": "fap-2"}
-    events = [down | {"tick": 0, "until": 30}, down | {"tick": 30}]
-    with pytest.raises(FogranError, match="fap-2 made no update"):
-        run(tiny({"events": events}), tmp_path)
+@pytest.mark.parametrize(
+    ("base", "settings", "fault", "idle"),
+    [
+        ("default", TINY, {"node": "fap-2", "until": 58}, "fap-2"),
+        ("qtran-5x5", CELL, {"node": "station"}, "ue-4"),
+    ],
+)
+def test_a_learner_that_ends_with_no_update_is_not_scored(base, settings, fault, idle, tmp_path):
+    events = [{"kind": "down", "tick": 0} | fault]
+    with pytest.raises(FogranError, match=f"{idle} made no update"):
+        run(load(base, settings | {"events": events}), tmp_path)
     assert not RunFolder(tmp_path).finished
 
 
