@@ -5,8 +5,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from time import monotonic, sleep
 from typing import Any, Self, TypeVar
+from urllib.parse import quote
 
 import httpx
+import numpy as np
 from pydantic import TypeAdapter
 
 from fogran.errors import FogranError
@@ -112,6 +114,10 @@ class Client:
                     raise ApiError(f"the run is still {status.state} after {timeout_s:g} s")
             sleep(_POLL_S)
 
+    def nodes(self) -> list[answers.FapView]:
+        """Every agent, and then the hub."""
+        return self._get(list[answers.FapView], "nodes")
+
     def faps(self) -> list[answers.FapView]:
         return self._get(list[answers.FapView], "faps")
 
@@ -120,6 +126,20 @@ class Client:
 
     def node(self, node: int | str) -> answers.FapView:
         return self._get(answers.FapView, _path(node))
+
+    def view(self, node: int | str) -> dict[str, np.ndarray]:
+        """What the agent was last given to act on: lane 0's arrays, without the axis of lanes."""
+        arrays = self._get(answers.NodeView, f"{_path(node)}/view").arrays
+        return {name: array.numpy() for name, array in arrays.items()}
+
+    def modules(self, node: int | str) -> list[answers.ModuleView]:
+        return self._get(list[answers.ModuleView], f"{_path(node)}/modules")
+
+    def topics(self, node: int | str) -> list[answers.Topic]:
+        return self._get(list[answers.Topic], f"{_path(node)}/topics")
+
+    def curves(self, node: int | str) -> answers.Series:
+        return self._get(answers.Series, f"{_path(node)}/curves")
 
     def cache(self, node: int | str) -> answers.CacheView:
         return self._get(answers.CacheView, f"{_path(node)}/cache")
@@ -153,8 +173,8 @@ class Client:
         """0 lifts the limit."""
         return self._control("pace", ticks_per_s=ticks_per_s)
 
-    def change_link(self, source: int, target: int, **values: float | bool) -> int:
-        """`values` are fields of `LinkChange`, such as `up=False` or `rate_bps=1e6`."""
+    def change_link(self, source: int | str, target: int | str, **values: float | bool) -> int:
+        """An end is an agent's index or "hub". `values` are such as `up=False`, `rate_bps=1e6`."""
         return self._control("links", source=source, target=target, **values)
 
     def change_exchange(self, **values: str | float) -> int:
@@ -184,10 +204,7 @@ class Client:
 
 
 def _path(node: int | str) -> str:
-    """`1` and `fap-1` give faps/1, and `ue-2` gives ues/2."""
-    if not isinstance(node, str):
-        return f"faps/{node}"
-    return node.replace("-", "s/", 1)
+    return f"nodes/{quote(node, safe='')}" if isinstance(node, str) else f"faps/{node}"
 
 
 def _reason(response: httpx.Response) -> str:

@@ -2,14 +2,14 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import suppress
 from typing import Annotated, Any
 
-from fastapi import APIRouter, FastAPI, HTTPException, Path, Query, Response
+from fastapi import APIRouter, FastAPI, Query, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
 from fogran.console.feed import REFRESH_S, Feed
+from fogran.console.nodes import NodeName, node_routes
 from fogran.console.page import add_page
 from fogran.console.upstream import Upstream
 from fogran.rest import answers
@@ -17,21 +17,16 @@ from fogran.rest.access import Access
 from fogran.rest.app import service_app
 from fogran.scenario.backhaul import ExchangeChange, LinkChange
 
-Fap = Annotated[int, Path(ge=0, description="The FAP's index.")]
-Ue = Annotated[int, Path(ge=0, description="The UE's index.")]
-Learner = Annotated[str, Path(pattern=r"^([a-z]+-\d+|station|hub)$", description="A node's name.")]
-
 
 def console_app(access: Access, emulator_url: str) -> FastAPI:
     upstream, router = Upstream(access, emulator_url), APIRouter()
     feed = Feed(upstream)
     router.include_router(_run_routes(upstream), tags=["run"])
     router.include_router(_feed_routes(feed), tags=["watching"])
-    router.include_router(_fap_routes(upstream), tags=["FAPs"])
-    router.include_router(_ue_routes(upstream), tags=["UEs and station"])
     router.include_router(_control_routes(upstream, feed), tags=["controls"])
+    router.include_router(node_routes(upstream))
     app = service_app("console", access, router)
-    add_page(app)
+    add_page(app, upstream)
     return app
 
 
@@ -85,8 +80,8 @@ def _feed_routes(feed: Feed) -> APIRouter:
         return Response(await feed.glance(), media_type="application/json")
 
     @router.get("/glance/{node}", response_model=answers.NodeGlance)
-    async def node_glance(node: Learner) -> Response:
-        """All that one learning node shows. Viewers share one answer for two seconds."""
+    async def node_glance(node: NodeName) -> Response:
+        """All that one agent or hub shows. Viewers share one answer for two seconds."""
         return Response(await feed.node(node), media_type="application/json")
 
     @router.get("/events", response_class=StreamingResponse)
@@ -104,83 +99,6 @@ def _feed_routes(feed: Feed) -> APIRouter:
         return StreamingResponse(
             stream(), media_type="text/event-stream", headers={"Cache-Control": "no-store"}
         )
-
-    return router
-
-
-def _fap_routes(upstream: Upstream) -> APIRouter:
-    router = APIRouter()
-
-    @router.get("/faps")
-    async def faps() -> list[answers.FapView]:
-        """Every FAP in brief."""
-        return await _in_brief(upstream, "fap-")
-
-    @router.get("/faps/{j}", response_model=answers.FapView)
-    async def one_fap(j: Fap) -> Response:
-        """One FAP in brief."""
-        return await upstream.relay(f"fap-{j}", "/node")
-
-    @router.get("/faps/{j}/cache", response_model=answers.CacheView)
-    async def cache(j: Fap) -> Response:
-        """Lane 0's cached files, with their hits."""
-        return await upstream.relay(f"fap-{j}", "/cache")
-
-    @router.get("/faps/{j}/cache/{file}", response_class=Response)
-    async def cached_file(j: Fap, file: int) -> Response:
-        """The cached bytes of one file."""
-        return await upstream.relay(f"fap-{j}", f"/cache/{file}")
-
-    @router.get("/faps/{j}/replay", response_model=answers.ReplayView)
-    async def replay(j: Fap, samples: Annotated[int, Query(ge=0, le=1000)] = 3) -> Response:
-        """The replay buffer: own and received tuples, and the latest few."""
-        return await upstream.relay(f"fap-{j}", "/replay", params={"samples": samples})
-
-    @router.get("/faps/{j}/model", response_model=answers.ModelView)
-    async def model(j: Fap) -> Response:
-        """The network's shape, its inputs and its actions."""
-        return await upstream.relay(f"fap-{j}", "/model")
-
-    @router.post("/faps/{j}/q-values", response_model=answers.QValues)
-    async def q_values(j: Fap, observation: answers.Observation) -> Response:
-        """What the FAP's network now makes of an observation."""
-        return await upstream.relay(f"fap-{j}", "/q-values", "POST", json=observation.model_dump())
-
-    return router
-
-
-def _ue_routes(upstream: Upstream) -> APIRouter:
-    router = APIRouter()
-
-    @router.get("/ues")
-    async def ues() -> list[answers.FapView]:
-        """Every UE that learns, in brief. In the association problem there is none."""
-        return await _in_brief(upstream, "ue-")
-
-    @router.get("/ues/{i}", response_model=answers.FapView)
-    async def one_ue(i: Ue) -> Response:
-        """One UE in brief."""
-        return await upstream.relay(f"ue-{i}", "/node")
-
-    @router.get("/ues/{i}/model", response_model=answers.ModelView)
-    async def ue_model(i: Ue) -> Response:
-        """The network's shape, its inputs and its actions."""
-        return await upstream.relay(f"ue-{i}", "/model")
-
-    @router.post("/ues/{i}/q-values", response_model=answers.QValues)
-    async def ue_q_values(i: Ue, observation: answers.Observation) -> Response:
-        """What the UE's network now makes of an observation."""
-        return await upstream.relay(f"ue-{i}", "/q-values", "POST", json=observation.model_dump())
-
-    @router.get("/station", response_model=answers.FapView)
-    async def station() -> Response:
-        """The base station's trainer in brief."""
-        return await upstream.relay("station", "/node")
-
-    @router.get("/station/model", response_model=answers.ModelView)
-    async def station_model() -> Response:
-        """The shape of the station's networks."""
-        return await upstream.relay("station", "/model")
 
     return router
 
@@ -224,14 +142,3 @@ def _control_routes(upstream: Upstream, feed: Feed) -> APIRouter:
         return await control("/exchange", change)
 
     return router
-
-
-async def _in_brief(upstream: Upstream, prefix: str) -> list[answers.FapView]:
-    async def brief(index: int, node: answers.NodeStatus) -> answers.FapView:
-        with suppress(HTTPException):
-            if node.alive:
-                return answers.FapView.model_validate_json(await upstream.read(node.name, "/node"))
-        return answers.FapView(name=node.name, index=index, alive=False)
-
-    nodes = [node for node in (await upstream.status()).nodes if node.name.startswith(prefix)]
-    return await asyncio.gather(*(brief(index, node) for index, node in enumerate(nodes)))

@@ -1,6 +1,7 @@
 """Answers that all viewers share, so that a hundred pages cost the run no more than one."""
 
 import asyncio
+import json
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -8,13 +9,14 @@ from dataclasses import dataclass
 
 from fastapi import HTTPException
 
-from fogran.console.upstream import Upstream
+from fogran.console.upstream import Upstream, as_reported
 from fogran.rest.answers import Status
 
 REFRESH_S = 1.0
 FULL_SPEED_REFRESH_S = 2.0  # while the run wants every core
 # The work behind an answer grows with its size, so a large network is refreshed less often.
 _FULL_SPEED_BYTES_PER_S = 100_000
+_SHOWN_VALUES = 48  # of each array in a view
 
 Built = tuple[bytes, float]  # an answer, and the seconds for which it is kept
 
@@ -61,12 +63,15 @@ class Feed:
         """`answers.NodeGlance`, as JSON."""
 
         async def make() -> Built:
-            parts = {
-                view: await self._upstream.read(name, f"/{view}") for view in ("node", "model")
-            }
-            for view in ("cache", "replay"):
-                with suppress(HTTPException):  # not every node has one
-                    parts[view] = await self._upstream.read(name, f"/{view}")
+            upstream, node = self._upstream, await self._upstream.node(name)
+            parts = {"node": as_reported(node).model_dump_json().encode()}
+            for part in ("topics", "curves"):
+                parts[part] = await upstream.read("emulator", f"/nodes/{name}/{part}")
+            if node.alive and node.url:
+                parts |= await self._own_parts(name)
+            else:
+                state = "serves no REST API" if node.alive else "is down"
+                parts["trouble"] = json.dumps(f"{name} {state}").encode()
             return _object(parts), FULL_SPEED_REFRESH_S
 
         return await self._shared(f"node {name}", make)
@@ -83,6 +88,18 @@ class Feed:
             return b"".join(lines), REFRESH_S
 
         return await self._shared("events", make)
+
+    async def _own_parts(self, name: str) -> dict[str, bytes]:
+        parts = {}
+        for path in ("node", f"view?most={_SHOWN_VALUES}", "modules", "model", "cache", "replay"):
+            try:
+                parts[path.partition("?")[0]] = await self._upstream.read(name, f"/{path}")
+            except HTTPException as error:
+                if error.status_code != 404:  # which only says that it has no such part
+                    parts["trouble"] = json.dumps(str(error.detail)).encode()
+                if error.status_code == 503:
+                    break
+        return parts
 
     async def _shared(self, key: str, make: Callable[[], Awaitable[Built]]) -> bytes:
         self._kept = {name: kept for name, kept in self._kept.items() if kept.fresh}

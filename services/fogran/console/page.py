@@ -3,9 +3,12 @@
 import mimetypes
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from fastapi import FastAPI, Request, Response
 from fastapi.staticfiles import StaticFiles
+
+from fogran.console.upstream import Upstream
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -25,7 +28,7 @@ class _Files(StaticFiles):
         return response
 
 
-def add_page(app: FastAPI) -> None:
+def add_page(app: FastAPI, upstream: Upstream) -> None:
     # Windows' registry may call scripts plain text, which browsers refuse to run as modules.
     mimetypes.add_type("text/javascript", ".js")
     files = _Files(directory=Path(__file__).with_name("static"))
@@ -34,3 +37,9 @@ def add_page(app: FastAPI) -> None:
     @app.get("/", include_in_schema=False)
     async def page(request: Request) -> Response:
         return await files.get_response("index.html", request.scope)
+
+    @app.get("/problem/{name}", include_in_schema=False)
+    async def problem_file(name: str) -> Response:
+        response = await upstream.relay("emulator", f"/problem/{quote(name, safe='')}")
+        response.headers.update(_HEADERS)
+        return response

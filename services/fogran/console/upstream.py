@@ -8,12 +8,17 @@ import httpx
 from fastapi import HTTPException, Response
 
 from fogran.rest.access import Access
-from fogran.rest.answers import NodeStatus, Status
+from fogran.rest.answers import FapView, NodeStatus, Status
 from fogran.rest.app import API
 
 _QUICK = httpx.Timeout(3.0, connect=1.0)
 _PATIENT = httpx.Timeout(45.0, connect=1.0)  # a control waits for the end of a tick
 _ADDRESSES_KEPT_S = 1.0
+
+
+def as_reported(node: NodeStatus) -> FapView:
+    """What the emulator knows of a node, for one that cannot be asked."""
+    return FapView(name=node.name, index=node.index or 0, alive=node.alive, updates=node.updates)
 
 
 class Upstream:
@@ -55,13 +60,29 @@ class Upstream:
         status.nodes.append(NodeStatus(name="console", alive=True, pid=os.getpid()))
         return status
 
+    async def node(self, name: str) -> NodeStatus:
+        """An agent or the hub."""
+        if time.monotonic() - self._heard_s > _ADDRESSES_KEPT_S:
+            await self._emulator_status()
+        for node in self._known.nodes:
+            if node.name == name and node.role != "service":
+                return node
+        raise HTTPException(404, f"this run has no {name[:80]} among its agents and hub")
+
+    async def brief(self, node: NodeStatus) -> FapView:
+        if not node.url:
+            return as_reported(node)
+        return FapView.model_validate_json(bytes((await self.ask(node, "/node")).body))
+
+    async def ask(
+        self, node: NodeStatus, path: str, method: str = "GET", **options: Any
+    ) -> Response:
+        if node.alive and not node.url:
+            raise HTTPException(404, f"{node.name} serves no REST API")
+        return await self.relay(node.name, path, method, **options)
+
     async def relay(self, node: str, path: str, method: str = "GET", **options: Any) -> Response:
         """The answer of a service's own API, passed on as it is."""
-        if node != "emulator":
-            if time.monotonic() - self._heard_s > _ADDRESSES_KEPT_S:
-                await self._emulator_status()
-            if all(each.name != node for each in self._known.nodes) or node == "cloud":
-                raise HTTPException(404, f"this run has no {node[:80]}")
         response = await self._request(node, method, API + path, timeout=_PATIENT, **options)
         kept = {
             name: response.headers[name]

@@ -7,9 +7,20 @@ from typing import Any
 
 from fastapi import APIRouter, HTTPException, Response
 
+from fogran.emulator.presentation import costs, problem_view, view_files
 from fogran.emulator.run import Run
 from fogran.errors import FogranError
-from fogran.rest.answers import Applied, Figures, History, Overhead, Pace, Status, WorldView
+from fogran.rest.answers import (
+    Applied,
+    Figures,
+    History,
+    Overhead,
+    Pace,
+    Series,
+    Status,
+    Topic,
+    WorldView,
+)
 from fogran.scenario.backhaul import ExchangeChange, LinkChange
 from fogran.scoreboard import scoreboard_of
 from fogran.storage.folder import RunFolder
@@ -19,6 +30,13 @@ _CONTROL_DEADLINE_S = 20
 
 def routes(run: Run) -> APIRouter:
     router, live, controls = APIRouter(), run.live, run.controls
+    team = run.schedule.team
+    problem = problem_view(team)
+
+    def known(node: str) -> str:
+        if node not in team.names:
+            raise HTTPException(404, f"this run has no {node[:80]}")
+        return node
 
     def applied(control: Callable[..., None], *arguments: Any) -> Applied:
         if live.state in ("finished", "stopped", "failed"):
@@ -53,13 +71,31 @@ def routes(run: Run) -> APIRouter:
     def figures() -> Figures:
         summary = run.folder.summary if run.folder.finished else {}
         return Figures(
+            problem=problem,
             overhead=live.brief_overhead(),
             history=live.history(),
             world=live.world(),
             policies=summary.get("policies"),
             central=[*summary.get("central", scoreboard_of(run.scenario).central)],
             results_damaged=summary.get("damaged"),
+            costs=costs(summary),
         )
+
+    @router.get("/nodes/{node}/topics")
+    def topics(node: str) -> list[Topic]:
+        return live.topics(known(node))
+
+    @router.get("/nodes/{node}/curves")
+    def curves(node: str) -> Series:
+        return live.curves(known(node))
+
+    @router.get("/problem/{name}", response_class=Response)
+    def view_file(name: str) -> Response:
+        """A file of the problem's dashboard view, for the console, which loads no plug-ins."""
+        if not (path := view_files(team.problem).get(name)):
+            raise HTTPException(404, "the problem's dashboard view has no such file")
+        kind = "text/css" if path.suffix == ".css" else "text/javascript"
+        return Response(path.read_bytes(), media_type=kind)
 
     @router.get("/scenario")
     def scenario() -> dict[str, Any]:

@@ -12,12 +12,15 @@ from fogran.emulator.rates import Rates, Reading, over_the_run
 from fogran.emulator.records import Records
 from fogran.rest.answers import (
     BriefOverhead,
+    Flow,
     History,
     LinkStatus,
     NodeStatus,
     Overhead,
     RunState,
+    Series,
     Status,
+    Topic,
     WorldView,
 )
 from fogran.runtime.conditions import Conditions
@@ -25,8 +28,10 @@ from fogran.runtime.curves import Curve, finite, series
 from fogran.runtime.problem import World
 from fogran.runtime.schedule import Schedule
 from fogran.scenario.backhaul import Links
+from fogran.scenario.events import ExchangeEvent
 from fogran.wire.frames import EMULATOR
-from fogran.wire.overhead import Figures
+from fogran.wire.ledger import TESTBED_TOPICS
+from fogran.wire.overhead import Figures, total
 
 PUBLISH_EVERY_S = 0.25
 _MID_EPISODE_EVERY_S = 0.4  # longer, so that a fast run is published at episodes' ends alone
@@ -127,17 +132,41 @@ class Live:
         return BriefOverhead(**self._traffic())
 
     def history(self) -> History:
+        happenings = list(self._schedule.timeline.happenings)
+        changes = (each.event for each in happenings if not isinstance(each.event, ExchangeEvent))
+        past_ticks = [event.tick for event in changes if event.tick <= self._now.tick]
         return History(
             episodes=series(self._episodes.columns()),
             checks=series(self._checks.columns()),
             overhead=series(over_the_run(self._records.traffic)),
-            references=self.references,
-            happenings=list(self._schedule.timeline.happenings),
+            references={name: finite(value) for name, value in self.references.items()},
+            network_changed_tick=min(past_ticks, default=None),
+            happenings=happenings,
             marks=list(self._records.marks),
         )
 
     def world(self) -> WorldView:
         return WorldView(layout=self.layout, episode=self._now.view)
+
+    def topics(self, node: str) -> list[Topic]:
+        """The agents' own topics come first."""
+        accounts = self._now.accounts.items()
+        sent, received = (
+            {link: table for link, table in accounts if link[end] == node} for end in (0, 1)
+        )
+        names = {topic for _, _, topic in (*sent, *received)}
+        return [
+            Topic(
+                name=name,
+                learning=name not in TESTBED_TOPICS,
+                sent=Flow(**total(sent, name)),
+                received=Flow(**total(received, name)),
+            )
+            for name in sorted(names, key=lambda name: (name in TESTBED_TOPICS, name))
+        ]
+
+    def curves(self, node: str) -> Series:
+        return series(self._schedule.logbook.curves[node].columns())
 
     @property
     def _ends_episode(self) -> bool:
@@ -178,7 +207,9 @@ class Live:
         stale_s = 0.0 if now.tick == self._schedule.tick else time.monotonic() - now.wall_s
         about = {"step": now.tick, "stale_s": stale_s, "paper": self.layout.get("paper")}
         about["usable_tuples_sent_if_all"] = now.usable_tuples
-        return about | self._rates.traffic(now, self._ticks_per_s(now))
+        traffic = self._rates.traffic(now, self._ticks_per_s(now))
+        about["learning_kinds"] = [name for name in traffic["kinds"] if name not in TESTBED_TOPICS]
+        return about | traffic
 
     def _link_statuses(self, links: Links) -> list[LinkStatus]:
         known, statuses = self._links
@@ -194,8 +225,16 @@ class Live:
         schedule = self._schedule
         members = dict(schedule.roster.members)
         nodes = [NodeStatus(name=EMULATOR, alive=True, pid=os.getpid())]
-        for name in schedule.roster.names:
-            node = NodeStatus(name=name, alive=name in members and name not in schedule.down)
+        for index, name in enumerate(schedule.team.names):
+            is_hub = name == schedule.team.hub
+            node = NodeStatus(
+                name=name,
+                alive=name in members and name not in schedule.down,
+                role="hub" if is_hub else "agent",
+                index=None if is_hub else index,
+                algorithm=schedule.team.algorithms[name],
+                updates=schedule.logbook.updates[name],
+            )
             if member := members.get(name):
                 node.pid, port = member.hello.pid, member.hello.rest_port
                 node.url = f"http://{member.host}:{port}" if port else None

@@ -62,7 +62,7 @@ class Rates:
         if ends_training or reading.running_s - self._sampled["wall_s"] >= _SAMPLE_EVERY_S:
             counts = self._counts(reading)
             added = {name: count - self._sampled.get(name, 0) for name, count in counts.items()}
-            self._curve.add(added | {"tick": reading.tick})
+            self._curve.add(added | {"tick": reading.tick}, counts=True)
             self._sampled = counts
 
     def ticks_per_s(self, running_s: float) -> float:

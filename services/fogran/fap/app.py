@@ -5,8 +5,19 @@ from typing import Annotated, Any
 import numpy as np
 from fastapi import APIRouter, HTTPException, Query, Response
 
+from fogran.fap.modules import modules_of
+from fogran.fap.views import lane_zero
 from fogran.problems.association.cache import Cache
-from fogran.rest.answers import CacheView, FapView, ModelView, Observation, QValues, ReplayView
+from fogran.rest.answers import (
+    CacheView,
+    FapView,
+    ModelView,
+    ModuleView,
+    NodeView,
+    Observation,
+    QValues,
+    ReplayView,
+)
 from fogran.runtime.hosted import Hosted
 from fogran.runtime.seat import Seat
 from fogran.runtime.tensors import layer_widths
@@ -36,6 +47,18 @@ def routes(hosted: Hosted) -> APIRouter:
                 loss=seat.latest.get("loss"),
                 exploration=seat.latest.get("exploration"),
             )
+
+    @router.get("/view")
+    def view(most: Annotated[int | None, Query(ge=0, le=10**9)] = None) -> NodeView:
+        with hosted.seat() as seat:
+            context = seat.context
+            laneless = context.team.problem.laneless
+            return NodeView(arrays=lane_zero(seat.view, context.lanes, laneless, most))
+
+    @router.get("/modules")
+    def modules() -> list[ModuleView]:
+        with hosted.seat() as seat:
+            return modules_of(seat.agent)
 
     @router.get("/cache")
     def cache() -> CacheView:

@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import BaseModel, Field
 
 from fogran.scenario.backhaul import End, Exchange, Link
@@ -19,6 +20,10 @@ class NodeStatus(BaseModel):
     alive: bool
     pid: int | None = None
     url: str | None = Field(None, description="Its own REST API, as the other services reach it.")
+    role: Literal["agent", "hub", "service"] = "service"
+    index: int | None = Field(None, description="An agent's number, by which links name it.")
+    algorithm: str | None = None
+    updates: int | None = None
 
 
 class LinkStatus(Link):
@@ -105,7 +110,8 @@ class TrafficTotals(Traffic):
     wire_bytes_per_step: float
     paper: dict[str, float] | None = Field(description="The F-RAN paper's J(J−1) tuples a step.")
     usable_tuples_sent_if_all: int | None = Field(description="Usable tuples, over every link.")
-    kinds: dict[str, Traffic]
+    kinds: dict[str, Traffic] = Field(description="By topic.")
+    learning_kinds: list[str] = Field(description="The agents' topics; the rest are the testbed's.")
 
 
 class Overhead(TrafficTotals):
@@ -138,7 +144,11 @@ class History(BaseModel):
     episodes: Series
     checks: Series
     overhead: Series
-    references: dict[str, float] = Field(description="Each baseline's headline measure.")
+    references: dict[str, float | None] = Field(
+        description="Each baseline's headline measure, on the network before any event. "
+        "`optimal` is that of the final evaluation."
+    )
+    network_changed_tick: int | None = Field(description="When an event first changed the network.")
     happenings: list[Happening]
     marks: list[Mark]
 
@@ -148,9 +158,36 @@ class WorldView(BaseModel):
     episode: dict[str, Any] = Field(description="Lane 0's latest finished episode.")
 
 
+class Measure(BaseModel):
+    key: str
+    heading: str
+    factor: float = Field(description="From SI to the heading's unit.")
+    decimals: int
+    least: float | None
+    most: float | None
+
+
+class ProblemView(BaseModel):
+    """The problem's scoreboard, and the files of its own part of the dashboard."""
+
+    measures: list[Measure] = Field(description="The first is the headline.")
+    central: list[str] = Field(description="Policies that may know more than one agent can.")
+    searches: list[str] = Field(description="Those of them that never count as a baseline.")
+    strongest_rule: str | None
+    policy_notes: dict[str, str]
+    optimum_note: str
+    files: list[str] = Field(description="The console serves each as /problem/NAME.")
+
+
+class Cost(BaseModel):
+    steps: int
+    topics: dict[str, int] = Field(description="Wire bytes on each of the agents' topics.")
+
+
 class Figures(BaseModel):
     """What the dashboard draws."""
 
+    problem: ProblemView
     overhead: BriefOverhead
     history: History
     world: WorldView
@@ -159,6 +196,7 @@ class Figures(BaseModel):
     )
     central: list[str] = Field(description="The policies that see more than one agent can.")
     results_damaged: bool | None = Field(description="The summary's `damaged`, likewise.")
+    costs: dict[str, Cost] = Field(description="Of `training` and of the `evaluation`, likewise.")
 
 
 class Glance(BaseModel):
@@ -176,6 +214,8 @@ class Pace(Section):
 
 
 class FapView(BaseModel):
+    """Any agent or hub, in brief."""
+
     name: str
     index: int
     alive: bool = True
@@ -219,11 +259,73 @@ class ModelView(BaseModel):
     observation: list[float] | None = Field(description="Lane 0's latest.")
 
 
+Number = bool | int | float | Literal["Infinity", "-Infinity", "NaN"]
+
+
+class ArrayView(BaseModel):
+    type: str = Field(description="numpy's name for it.")
+    shape: list[int]
+    values: list[Number] = Field(description="Row by row. Of complex numbers, the real parts.")
+    imaginary: list[Number] | None = None
+
+    def numpy(self) -> np.ndarray:
+        array = np.empty(len(self.values), self.type)
+        array.real = np.array(self.values, object)
+        if self.imaginary is not None:
+            array.imag = np.array(self.imaginary, object)
+        return array.reshape(self.shape)
+
+
+class NodeView(BaseModel):
+    arrays: dict[str, ArrayView] = Field(
+        description="Without the axis of lanes. Empty for a hub, and before an agent's first turn."
+    )
+
+
+class Layer(BaseModel):
+    name: str = Field(description="Within its module; empty for the module itself.")
+    kind: str
+    shapes: dict[str, list[int]] = Field(description="Of each of its parameters.")
+    parameters: int
+
+
+class ModuleView(BaseModel):
+    name: str = Field(description="Where the agent holds it, such as `online` or `critics[0]`.")
+    kind: str
+    parameters: int = Field(description="A parameter that layers share counts once.")
+    layers: list[Layer]
+
+
+class Flow(BaseModel):
+    """A few of the fields of `Traffic`."""
+
+    messages_sent: int
+    messages_delivered: int
+    messages_dropped: int
+    messages_in_flight: int
+    payload_bytes: int
+    wire_bytes: int
+    delivered_bytes: int
+    age_s: float | None
+
+
+class Topic(BaseModel):
+    name: str
+    learning: bool = Field(description="False for the testbed's own topics.")
+    sent: Flow = Field(description="Over the links that leave this node.")
+    received: Flow = Field(description="Over the links that end at it.")
+
+
 class NodeGlance(BaseModel):
-    """All that one learning node shows. Only a FAP has a cache and a replay buffer."""
+    """All that one agent or hub shows. What it does not have, or cannot give now, is null."""
 
     node: FapView
-    model: ModelView
+    topics: list[Topic]
+    curves: Series
+    trouble: str | None = Field(None, description="Why the node itself gave nothing, or not all.")
+    view: NodeView | None = Field(None, description="With the first values of each array.")
+    modules: list[ModuleView] | None = None
+    model: ModelView | None = None
     cache: CacheView | None = None
     replay: ReplayView | None = None
 

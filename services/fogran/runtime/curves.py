@@ -45,7 +45,8 @@ class Curve:
         self._parts: list[Thinned] = []
         self._lock = threading.Lock()
 
-    def add(self, row: Row) -> None:
+    def add(self, row: Row, counts: bool = False) -> None:
+        """With `counts`, a new key was 0 in the earlier rows; otherwise it was unknown."""
         with self._lock:
             if not self._keys:
                 self._begin(list(row))
@@ -53,6 +54,8 @@ class Curve:
                 self._keys = self._keys + new
                 for each in self._parts:
                     each.totals = np.pad(each.totals, [(0, 0), (0, 0), (0, len(new))])
+                    if counts:
+                        each.totals[:, 1, -len(new) :] = each.totals[:, 1, :1]
             part = self._parts[row["tick"] > self.training_ticks]
             part.add([row.get(key, math.nan) for key in self._keys])
 

@@ -122,6 +122,8 @@ class Problem(ABC):
     scoreboard: ClassVar[Scoreboard]  # its measures, as tables and charts show them
     choices: ClassVar[int] = 2  # each part of an action is a whole number below this
     environment: ClassVar[str | None] = None  # its PettingZoo class, as "module:name"
+    dashboard: ClassVar[Path | None] = None  # a folder with its view.js (docs/dashboard.md)
+    laneless: ClassVar[tuple[str, ...]] = ()  # the view's arrays that have no axis of lanes
 
     @abstractmethod
     def agents(self) -> Mapping[str, type["Agent"]]:

@@ -9,6 +9,7 @@ export const page = Object.assign(new EventTarget(), {
   figures: null, // the last ones known, while the emulator is down
   connected: true,
   notice: null,
+  problemFault: null, // why the problem's own view did not load or draw
   trainingOnly: false,
 });
 

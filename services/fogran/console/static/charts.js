@@ -27,16 +27,15 @@ function smoothed(raw) {
 
 /**
  * lines: {label, points, colour, dash, smooth, unnamed}; levels: {label, value, colour};
- * format: of a value; log: a logarithmic axis; max: the axis's least top;
+ * format: of a value; axis: of the axis's values; log: a logarithmic axis, on which 0 is a gap;
  * close: the axis need not start at zero.
  */
 export function chart(title, spec) {
   const { step, planned_ticks: planned } = page.status;
   const end = Math.max(page.trainingOnly ? Math.min(step, planned) : step, 1);
-  const shown = ({ x, y }) => ({ x, y: spec.log && !(y > 0) ? NaN : y });
   const lines = spec.lines
-    .map((line) => ({ ...line, points: line.points.filter(({ x }) => x <= end).map(shown) }))
-    .filter((line) => line.points.some(({ y }) => !isNaN(y)));
+    .map((line) => ({ ...line, points: line.points.filter(({ x }) => x <= end) }))
+    .filter((line) => line.points.some(({ y }) => (spec.log ? y > 0 : !isNaN(y))));
   const whole = { format: plain, levels: [], ...spec, title, lines, end };
   whole.marks = marks().filter(({ tick }) => tick <= end);
   if (!lines.length) return empty(spec.nothing ?? "No points yet.");
@@ -86,17 +85,23 @@ function create(holder) {
   return new Chart(canvas, { type: "line", data: { datasets: [] }, options, plugins: [notes] });
 }
 
-function datasetsOf({ lines, levels, end }) {
-  const set = (role, label, data, borderColor, borderWidth, borderDash = []) => ({
-    role,
-    label,
-    data,
-    borderColor,
-    borderWidth,
-    borderDash,
-    backgroundColor: borderColor,
-    pointRadius: data.length === 1 ? 2.5 : 0,
-  });
+function datasetsOf({ lines, levels, end, log }) {
+  // Zeros become gaps only here, after they have counted in moving means and in the last value.
+  const set = (role, label, points, borderColor, borderWidth, borderDash = []) => {
+    const data = points.map(({ x, y }) => ({ x, y: log && !(y > 0) ? NaN : y }));
+    const alone = (index) => isNaN(data[index - 1]?.y) && isNaN(data[index + 1]?.y);
+    return {
+      role,
+      label,
+      data,
+      last: points.findLast(({ y }) => !isNaN(y)).y,
+      borderColor,
+      borderWidth,
+      borderDash,
+      backgroundColor: borderColor,
+      pointRadius: data.map((_, index) => (alone(index) ? borderWidth : 0)),
+    };
+  };
   return [
     ...lines.map(({ label, points, colour: name = "blue", dash, smooth, unnamed }) =>
       set(
@@ -119,14 +124,20 @@ function datasetsOf({ lines, levels, end }) {
 
 function labelsOf({ format }, datasets) {
   const named = datasets.filter(({ role }) => role !== "raw");
-  return named.map(({ role, label = "", data, borderColor }) => {
-    const value = data.findLast(({ y }) => !isNaN(y)).y;
+  return named.map(({ role, label = "", last: value, borderColor }) => {
     const text = `${shortened(label)} ${format(value)}`.trim();
     return { text, value, colour: borderColor, bold: role === "line" };
   });
 }
 
-function optionsOf({ format, axis = format, log, close, max, end, marks }, margin) {
+function wholeDecades(lines) {
+  const powers = lines.flatMap(({ points }) => points.filter(({ y }) => y > 0))
+    .map(({ y }) => Math.log10(y));
+  const [least, most] = [Math.floor(Math.min(...powers)), Math.floor(Math.max(...powers)) + 1];
+  return { min: 10 ** least, max: 10 ** most };
+}
+
+function optionsOf({ format, axis = format, log, close, lines, end, marks }, margin) {
   const ticks = { color: colour("muted"), font: { size: 11, family: FAMILY }, maxRotation: 0 };
   const decade = (value) => Math.abs(Math.log10(value) - Math.round(Math.log10(value))) < 1e-9;
   const near = (x) => marks.filter(({ tick }) => Math.abs(tick - x) <= end / 60).slice(-8);
@@ -158,7 +169,7 @@ function optionsOf({ format, axis = format, log, close, max, end, marks }, margi
       y: {
         type: log ? "logarithmic" : "linear",
         beginAtZero: !log && !close,
-        suggestedMax: max,
+        ...(log && wholeDecades(lines)),
         afterBuildTicks: keepDecades,
         grid: { color: colour("grid"), drawBorder: false, tickLength: 0 },
         ticks: { ...ticks, padding: 6, maxTicksLimit: 7, callback: (value) => axis(value) },

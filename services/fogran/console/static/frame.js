@@ -107,6 +107,7 @@ export function alerts() {
   return [
     status.error && alert("bad", "The run has failed.", status.error),
     down.length > 0 && alert("bad", `${down.join(", ")} ${down.length > 1 ? "are" : "is"} down.`),
+    page.problemFault && alert("warning", "The problem's own view failed.", page.problemFault),
     status.waiting_for.length > 0 && alert("warning", "Waiting for", status.waiting_for.join(", ")),
     status.damaged &&
     alert(
@@ -124,7 +125,7 @@ export function tabs(names, chosen) {
   const { status } = page;
   const capital = (name) => name[0].toUpperCase() + name.slice(1);
   const up = status?.nodes.filter((node) => node.alive).length;
-  const charted = ["overview", "learning", "overhead"].includes(chosen);
+  const charted = ["overview", "learning", "overhead", "agents"].includes(chosen);
   const setSpan = (span) => (page.trainingOnly = span === "Training");
   return [
     names.map((name) =>

@@ -5,6 +5,7 @@ import { call, page } from "./api.js";
 import { dropUnusedCharts } from "./charts.js";
 import { h, patch } from "./dom.js";
 import { alerts, applyTheme, header, tabs } from "./frame.js";
+import { loadProblem } from "./problem.js";
 import { agents, refreshAgent } from "./views/agents.js";
 import { controls } from "./views/controls.js";
 import { learning } from "./views/learning.js";
@@ -29,7 +30,6 @@ function draw() {
   document.title = page.status?.run ? `${page.status.scenario} · fogran` : "fogran";
   document.body.classList.toggle("stale", !page.connected || page.status?.state === "unreachable");
   fill("header", header());
-  fill("#alerts", alerts());
   fill("nav", tabs(Object.keys(VIEWS), name));
   fill("#notice", page.notice && h("p", { class: page.notice.failed && "bad" }, page.notice.text));
   fill(
@@ -38,6 +38,7 @@ function draw() {
       ? h("div.view", { key: name, id: `${name}-view` }, VIEWS[name](subject))
       : h("p.empty", null, "Waiting for the testbed to start…"),
   );
+  fill("#alerts", alerts()); // last, since the problem's view may have failed just now
   dropUnusedCharts();
 }
 
@@ -46,6 +47,7 @@ async function refresh() {
   const mine = ++asked;
   if (document.hidden) return;
   const glance = await call("glance").catch(() => null);
+  if (glance?.figures) await loadProblem(glance.status.problem, glance.figures.problem.files);
   if (mine !== asked) return;
   page.connected = Boolean(glance);
   // A console that has just started knows nothing of the run; the page still does.

@@ -28,6 +28,8 @@ class Association(Problem):
     scenario = AssociationScenario
     scoreboard = SCOREBOARD
     environment = "fogran.envs.association:AssociationEnv"
+    dashboard = Path(__file__).with_name("dashboard")
+    laneless = ("antennas", "transmit_w", "up")
 
     def agents(self) -> Mapping[str, type["Agent"]]:
         from fogran.problems.association.agents.built_in import AGENTS

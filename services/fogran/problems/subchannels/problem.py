@@ -22,6 +22,7 @@ class Subchannels(Problem):
     scenario = SubchannelScenario
     scoreboard = SCOREBOARD
     environment = "fogran.envs.subchannels:SubchannelEnv"
+    dashboard = Path(__file__).with_name("dashboard")
 
     def agents(self) -> Mapping[str, type["Agent"]]:
         from fogran.problems.subchannels.agents.ue import AGENTS

@@ -1,28 +1,31 @@
-// One learning node: its model, cache and replay buffer, and its Q-values for an observation.
+// One agent or hub: whichever it has of a view, modules, topics, curves, a cache, a replay buffer
+// and Q-values.
 
 import { call, page, redraw } from "../api.js";
 import { h } from "../dom.js";
 import { count, fixed, percent, plain, si, words } from "../format.js";
+import { supplied } from "../problem.js";
 import { bars, card, empty, facts, table } from "../widgets.js";
+import { curveCards, layersCard, topicsCard, viewCard } from "./inspection.js";
 
 const MAX_ACTIONS = 8;
 const MAX_FILES = 200;
 const TYPING_PAUSE_MS = 200;
-let agent = {}; // {name, view, error, observation, edition, answer, refusal}
+let agent = {}; // {name, glance, error, observation, edition, answer, refusal}
 let typing;
 
-const learners = () => page.status.nodes.filter(({ name }) => /^(fap-|ue-|station$)/.test(name));
+const learners = () => page.status.nodes.filter(({ role }) => role !== "service");
 const chosen = (name) => learners().find((node) => node.name === name) ?? learners()[0];
 
 export async function refreshAgent(subject) {
-  const { name, alive } = chosen(subject);
+  const { name } = chosen(subject);
   if (agent.name !== name) agent = { name, edition: 0 };
   const mine = agent;
-  if (mine.asking || !alive) return;
+  if (mine.asking) return;
   mine.asking = true;
   try {
-    Object.assign(mine, { view: await call(`glance/${name}`), error: null });
-    if (!mine.observation && mine.view.model.observation) takeLatest(mine);
+    Object.assign(mine, { glance: await call(`glance/${name}`), error: null });
+    if (!mine.observation && mine.glance.model?.observation) takeLatest(mine);
   } catch (error) {
     mine.error = error.message;
   }
@@ -31,7 +34,8 @@ export async function refreshAgent(subject) {
 }
 
 function takeLatest(mine) {
-  mine.observation = mine.view.model.observation.map((value) => Number(value.toFixed(4)));
+  // Seven digits hold a float32, and inputs can be as small as a channel's gain.
+  mine.observation = mine.glance.model.observation.map((value) => Number(value.toPrecision(7)));
   mine.edition += 1;
   askQValues(mine);
 }
@@ -40,7 +44,7 @@ async function askQValues(mine) {
   const observation = (mine.asked = [...mine.observation]);
   const result = observation.some(isNaN)
     ? { refusal: "every input needs a number" }
-    : await call(`${mine.name.replace("-", "s/")}/q-values`, { observation }).then(
+    : await call(`nodes/${mine.name}/q-values`, { observation }).then(
       (answer) => ({ answer, refusal: null }),
       (error) => ({ refusal: error.message }),
     );
@@ -49,42 +53,54 @@ async function askQValues(mine) {
 }
 
 export function agents(subject) {
-  const { name, alive } = chosen(subject);
-  const chip = (node) =>
+  const node = chosen(subject);
+  const chip = ({ name, alive }) =>
     h("a.chip", {
-      href: `#agents/${node.name}`,
-      "aria-current": node.name === name && "true",
-      class: !node.alive && "down",
-    }, node.name);
-  const { view, error } = agent.name === name ? agent : {};
-  const trouble = !alive ? `${name} is down.` : error && `No answer: ${error}.`;
+      href: `#agents/${name}`,
+      "aria-current": name === node.name && "true",
+      class: !alive && "down",
+    }, name);
+  const { glance, error } = agent.name === node.name ? agent : {};
   return [
     h("div.chips", null, learners().map(chip)),
-    trouble || !view ? empty(trouble || `Asking ${name}…`) : h(
-      "div.panel",
-      { key: name, class: !view.cache && "bare" },
-      model(view),
-      view.cache && cache(view.cache),
-      view.replay && replay(name, view.replay),
-      view.model.features.length > 0 && qValues(view.model),
-      view.replay && samples(view.replay, view.model),
-    ),
+    error || !glance
+      ? empty(error ? `No answer: ${error}.` : `Asking ${node.name}…`)
+      : panel(node, glance),
   ];
 }
 
-function model({ node, model }) {
-  const label = page.figures.world.layout.fap_labels?.[node.index];
+function panel(node, glance) {
+  const { view, modules, topics, curves, model, cache: cached, replay: buffer } = glance;
+  const row = (selector, ...cards) => h(selector, { key: node.name }, cards);
+  return [
+    row(
+      modules ? "div.panel" : "div.panel.pair",
+      summary(node, glance),
+      modules && layersCard(modules),
+      topicsCard(topics),
+    ),
+    row("div.multiples", curveCards(curves)),
+    row("div.long", view && viewCard(view, node.role)),
+    row("div.panel.pair", cached && cache(cached), buffer && replay(node.name, buffer)),
+    row("div.long", model?.features.length > 0 && qValues(model)),
+    row("div.long", buffer && samples(buffer, model?.actions ?? [])),
+  ];
+}
+
+function summary(node, { node: brief, model, modules, trouble }) {
   return card(
     "Model",
-    label ?? node.name,
+    supplied("label", node) ?? node.name,
     facts([
-      ["Algorithm", model.algorithm],
-      ["Layers", model.layers.join(" → ")],
-      ["Parameters", count(model.parameters)],
-      ["Updates", count(model.updates)],
-      ["Loss", plain(node.loss)],
-      ["Exploration", percent(node.exploration)],
-    ]),
+      ["Algorithm", node.algorithm],
+      ["Role", node.role],
+      model?.layers.length > 0 && !modules?.length && ["Layers", model.layers.join(" → ")],
+      model && ["Parameters", count(model.parameters)],
+      ["Updates", count(brief.updates)],
+      brief.loss !== null && ["Loss", plain(brief.loss)],
+      brief.exploration !== null && ["Exploration", percent(brief.exploration)],
+    ].filter(Boolean)),
+    trouble && h("p.muted", null, `${trouble}. Its topics and curves are the emulator's records.`),
   );
 }
 
@@ -118,7 +134,7 @@ function replay(name, { size, own, received }) {
   const peers = Object.entries(received).map(([peer, number]) => row(peer, number));
   return card(
     "Replay",
-    `${count(size)} tuples from ${peers.length + 1} FAP${peers.length ? "s" : ""}`,
+    `${count(size)} tuples from ${peers.length + 1} node${peers.length ? "s" : ""}`,
     bars([row(`${name} (own)`, own, true), ...peers]),
   );
 }
@@ -170,7 +186,7 @@ function qValues({ features }) {
             many ? rows.sort((a, b) => b[1] - a[1]).slice(0, MAX_ACTIONS) : rows,
           ),
           hasChoice === false &&
-            h("p.muted", null, "Not a candidate: the FAP votes no, whatever these values."),
+            h("p.muted", null, "Not a candidate: it votes no, whatever these values."),
           many && h("p.muted", null, `The best ${MAX_ACTIONS} of ${count(rows.length)}.`),
         ),
         h(
@@ -184,7 +200,7 @@ function qValues({ features }) {
   );
 }
 
-function samples({ samples }, { actions }) {
+function samples({ samples }, actions) {
   const keys = Object.keys(samples[0] ?? {});
   const vectors = keys.filter((key) => Array.isArray(samples[0][key]));
   const columns = [...keys.filter((key) => !vectors.includes(key)), ...vectors];
@@ -197,7 +213,7 @@ function samples({ samples }, { actions }) {
       );
     }
     return key === "action"
-      ? actions[value]
+      ? actions[value] ?? value
       : typeof value === "number"
       ? plain(value)
       : String(value);

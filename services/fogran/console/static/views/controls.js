@@ -4,9 +4,9 @@ import { control, page, tell } from "../api.js";
 import { h } from "../dom.js";
 import { count } from "../format.js";
 import { controllable } from "../frame.js";
+import { linkMap, nameOf, pairs } from "../map.js";
 import { marks } from "../marks.js";
 import { card, empty, following, options, table } from "../widgets.js";
-import { map, pairs } from "./map.js";
 
 const MAX_LOG_LINES = 200;
 // Each is [setting, label, SI units in one of the label's].
@@ -35,7 +35,7 @@ export function controls(subject) {
   return h(
     "div.desk",
     null,
-    pair && card("Backhaul", "choose a link", map({ backhaulOnly: true, chosen: pair.id })),
+    pair && card("Links", "choose one", linkMap(pair.id)),
     forms.length > 0 && h("div.forms", null, forms),
     pair ? h("div.stack", null, log(), nodes()) : [log(), nodes()],
   );
@@ -85,14 +85,15 @@ function partitioned(a, b) {
 }
 
 function linkCard(links, { id, a, b, cut }) {
-  const link = page.status.links.find(({ source, target }) => source === a && target === b);
-  const back = page.status.links.find(({ source, target }) => source === b && target === a);
-  const uneven = LINK_FIELDS.some(([name]) => link[name] !== back[name]);
-  const ends = { source: a, target: b };
+  const from = (one, other) =>
+    page.status.links.find(({ source, target }) => source === one && target === other);
+  const [link, back] = [from(a, b), from(b, a)].filter(Boolean);
+  const uneven = back && LINK_FIELDS.some(([name]) => link[name] !== back[name]);
+  const ends = { source: link.source, target: link.target, both_ways: Boolean(back) };
   const disabled = !controllable();
   const parted = partitioned(a, b);
   const onchange = ({ target }) => (location.hash = `controls/${target.value}`);
-  const name = (each) => each.replace(/(\d+)-(\d+)/, "fap-$1 – fap-$2");
+  const titles = new Map(links.map((each) => [each.id, each.title]));
   const toggle = () =>
     control("links", { ...ends, up: cut > 0 }, cut ? "Link restored" : "Link cut");
   const onsubmit = submitting(
@@ -110,7 +111,7 @@ function linkCard(links, { id, a, b, cut }) {
       h("select", {
         "aria-label": "Link",
         onchange,
-        draw: options(links.map((each) => each.id), id, name),
+        draw: options([...titles.keys()], id, (each) => titles.get(each)),
       }),
       h(
         "button",
@@ -124,13 +125,15 @@ function linkCard(links, { id, a, b, cut }) {
       numberFields(LINK_FIELDS, link),
       h("button.primary", { disabled }, "Change link"),
     ),
-    uneven && h("p.muted", null, `These are from fap-${a} to fap-${b}. The way back differs.`),
+    uneven &&
+      h("p.muted", null, `These are from ${nameOf(a)} to ${nameOf(b)}. The way back differs.`),
   );
 }
 
 function exchangeCard() {
   const { exchange } = page.status;
-  const { strategies, codecs } = page.figures.world.layout;
+  const { strategies = [exchange.strategy], codecs = [exchange.codec] } =
+    page.figures.world.layout;
   const choice = (name, label, values) =>
     h(
       "label",
@@ -148,7 +151,7 @@ function exchangeCard() {
   const onsubmit = submitting("exchange", {}, changes, "Exchange changed");
   return card(
     "Exchange",
-    "what FAPs send each other to learn",
+    "for learners that share tuples or weights",
     h(
       "form",
       { onsubmit },

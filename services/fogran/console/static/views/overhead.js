@@ -1,19 +1,19 @@
-// The ledger: in all, over the run, by kind and by link.
+// The ledger: in all, over the run, by topic and by link.
 
 import { page, redraw } from "../api.js";
 import { chart, points } from "../charts.js";
 import { h } from "../dom.js";
 import { count, percent, si, unit, words } from "../format.js";
+import { supplied } from "../problem.js";
+import { bytesOf, costChart, rateChart, trafficTiles } from "../traffic.js";
 import { card, options, table, tiles } from "../widgets.js";
-import { costChart, isAssociation, kindLines, trafficTiles } from "./measures.js";
 
 const MAX_ROWS = 300;
 let chosenKind;
 
 export function overhead() {
-  const { overhead: traffic, history: { overhead: curve } } = page.figures;
-  const association = isAssociation();
-  const { paper } = traffic;
+  const { overhead: traffic, history: { overhead: curve }, costs } = page.figures;
+  const hasTuples = traffic.tuples_sent > 0;
   const tuples = [
     { label: "sent", points: points(curve, "tuples_sent_per_s") },
     {
@@ -27,46 +27,59 @@ export function overhead() {
   return [
     tiles([
       ...trafficTiles(),
-      association &&
+      hasTuples &&
       ["Tuples sent", count(traffic.tuples_sent), `${count(traffic.tuples_in_flight)} in flight`],
-      association &&
+      hasTuples &&
       [
         "Tuples dropped",
         count(traffic.tuples_dropped),
         causes(traffic.tuples_dropped_by_cause) || "none",
       ],
-      paper &&
-      [
-        "The paper's reference",
-        si(paper.bytes_per_step, "B"),
-        `J(J−1) tuples of ${si(paper.tuple_bytes, "B")} a step, usable or not`,
-      ],
+      ...(supplied("costTiles") ?? []),
     ]),
     h(
       "div.pairs",
       null,
-      card(
-        "Bytes a second",
-        "on the wire, by kind",
-        chart("Bytes a second", { lines: kindLines("per_s"), format: unit("B/s") }),
-      ),
-      card("Bytes a step", "learning traffic on the wire", costChart()),
-      card("By kind", "tuples as delivered; files are lane 0's alone", byKind(traffic.kinds)),
+      card("Bytes a second", "on the wire, by topic; log scale", rateChart()),
+      card("Bytes a step", "the agents' topics on the wire; log scale", costChart()),
+      card("By topic", "tuples as delivered; files are lane 0's alone", byKind(traffic.kinds)),
       byLink(traffic),
-      association &&
+      costs.evaluation && trainingAndScoring(costs),
+      traffic.messages_delivered > 0 &&
+        card(
+          "Age at delivery",
+          "of the agents' messages, in model time",
+          chart("Age at delivery", { lines: age, format: unit("s") }),
+        ),
+      hasTuples &&
         card(
           "Tuples a second",
           null,
           chart("Tuples a second", { lines: tuples, format: unit("") }),
         ),
-      association &&
-        card(
-          "Age at delivery",
-          "of learning traffic, in model time",
-          chart("Age at delivery", { lines: age, format: unit("s") }),
-        ),
     ),
   ];
+}
+
+function trainingAndScoring({ training, evaluation }) {
+  const row = (label, bytesIn) => [
+    label,
+    ...[training, evaluation].flatMap((cost) =>
+      [bytesIn(cost), bytesIn(cost) / cost.steps].map((bytes) => si(bytes, "B"))
+    ),
+  ];
+  const ofTopic = (topic) =>
+    row(topic, ({ topics }) => (Object.hasOwn(topics, topic) ? topics[topic] : 0));
+  const topics = Object.keys({ ...training.topics, ...evaluation.topics });
+  return card(
+    "Training and scoring",
+    "on the wire; the final evaluation is counted here alone",
+    table(
+      "Training and scoring",
+      ["Topic", "In training", "A step", "While scored", "A step"],
+      [...topics.map(ofTopic), row(h("b", null, "All topics"), bytesOf)],
+    ),
+  );
 }
 
 function causes(counts) {
@@ -76,7 +89,7 @@ function causes(counts) {
 
 function byKind(kinds) {
   const row = ([name, kind]) => [
-    words(name),
+    name,
     si(kind.wire_bytes_per_s, "B/s"),
     si(kind.wire_bytes, "B"),
     si(kind.tuples_delivered_per_s),
@@ -84,16 +97,15 @@ function byKind(kinds) {
     h("span", { title: causes(kind.messages_dropped_by_cause) }, count(kind.messages_dropped)),
   ];
   return table(
-    "Traffic by kind",
-    ["Kind", "Now", "In all", "Tuples/s", "Messages", "Dropped"],
+    "Traffic by topic",
+    ["Topic", "Now", "In all", "Tuples/s", "Messages", "Dropped"],
     Object.entries(kinds).map(row),
   );
 }
 
-function byLink({ kinds, links }) {
+function byLink({ kinds, learning_kinds: own, links }) {
   const names = Object.keys(kinds);
-  const likely = ["experience", "weights", "features"].find((name) => name in kinds);
-  const kind = chosenKind ?? likely ?? names[0];
+  const kind = chosenKind ?? own[0] ?? names[0];
   const onchange = ({ target }) => {
     chosenKind = target.value;
     redraw();
@@ -113,7 +125,7 @@ function byLink({ kinds, links }) {
   return card(
     "By link",
     [
-      h("select", { "aria-label": "Kind of traffic", onchange, draw: options(names, kind, words) }),
+      h("select", { "aria-label": "Topic", onchange, draw: options(names, kind) }),
       many,
     ],
     table(

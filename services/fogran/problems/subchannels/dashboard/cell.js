@@ -1,9 +1,10 @@
 // The subchannel problem's cell: who sends where, and the rate that each UE gets.
 
-import { page } from "../api.js";
-import { h } from "../dom.js";
-import { si } from "../format.js";
-import { empty } from "../widgets.js";
+import { page } from "../static/api.js";
+import { h } from "../static/dom.js";
+import { si } from "../static/format.js";
+import { hubMark } from "../static/map.js";
+import { empty } from "../static/widgets.js";
 
 export function allocation() {
   const { layout, episode: { ues } } = page.figures.world;
@@ -81,22 +82,23 @@ export function placement() {
     return h(
       "g",
       null,
-      h("line.serves", { x2: x, y2: y, class: met ? "local" : "cloud" }),
-      h("circle.ue", { cx: x, cy: y, r: 5, class: met ? "served" : "no-vote" }),
+      h("line.uplink", { x2: x, y2: y, class: !met && "short" }),
+      h("circle.ue", { cx: x, cy: y, r: 5, class: !met && "short" }),
       h("text", { x: x + 8, y: y + 4 }, index),
     );
   };
   return h(
     "svg.map",
-    { viewBox: "-220 -220 440 440", role: "img", "aria-label": "The UEs around the base station" },
+    { viewBox: "-220 -220 440 440", role: "group", "aria-label": "The UEs around the base station" },
     h("circle.ground", { r: reach }),
     h("text", { y: reach + 15, "text-anchor": "middle" }, `radius ${si(layout.radius_m, "m")}`),
     ues.map(mark),
     h(
-      "g.fap",
+      "g.node",
       null,
       h("rect", { x: -13, y: -11, width: 26, height: 22, rx: 5 }),
       h("text", { y: 4 }, "BS"),
     ),
+    hubMark([0, 0]), // covers the mark above, where the station trains the UEs
   );
 }

@@ -1,6 +1,7 @@
 // The map's symbols and words for what became of a UE and its file.
 
-import { h } from "../dom.js";
+import { h } from "../static/dom.js";
+import { legendItem as item, linkLegend, stroke, swatch } from "../static/map.js";
 
 const ORIGINS = { local: "own cache", peer: "from a peer", cloud: "from the cloud" };
 // Each reason has its own shape, so colour is never needed.
@@ -29,9 +30,6 @@ export const origin = (
 ) => (source === null ? "cloud" : source === fap ? "local" : "peer");
 export const shape = (name, transform) =>
   h("path.ue", { d: SHAPES[name], class: name.replace(" ", "-"), transform });
-const swatch = (content) =>
-  h("svg.swatch", { viewBox: "-9 -7 18 14", "aria-hidden": "true" }, content);
-const stroke = (kind) => swatch(h("line", { class: kind, x1: -9, x2: 9 }));
 
 export const outcome = (
   ue,
@@ -44,11 +42,8 @@ export function servers(ue) {
   return ue.served_by.map((pair) => `fap-${pair.fap}, ${from(pair)}`).join("; ");
 }
 
-export function legend(ues, backhaulOnly, unplaced) {
-  const item = (symbol, text, number) =>
-    h("li", null, symbol, text, number !== undefined && h("b", null, number));
-  const links = [item(stroke("link wide"), "backhaul, by load"), item(stroke("link cut"), "cut")];
-  if (backhaulOnly) return h("ul.legend", null, links, item(stroke("link wide full"), "over 90%"));
+export function legend(ues) {
+  const unplaced = ues.some((ue) => !ue.xy_m);
   const having = (name) => ues.filter((ue) => fate(ue) === name).length;
   const fates = Object.keys(SHAPES).filter((name, index) => index < 5 || having(name));
   const served = ues.flatMap((ue) => ue.served_by);
@@ -64,9 +59,9 @@ export function legend(ues, backhaulOnly, unplaced) {
     ),
     heading("Network"),
     item(
-      swatch(h("g.fap", null, h("rect", { x: -6, y: -6, width: 12, height: 12, rx: 3 }))),
+      swatch(h("g.node", null, h("rect", { x: -6, y: -6, width: 12, height: 12, rx: 3 }))),
       "FAP",
     ),
-    links,
+    linkLegend(),
   );
 }
