@@ -49,13 +49,13 @@ def tiny(*overrides):
 
 
 @contextmanager
-def kept_plugins():
-    """Those of the kept run folders. Other tests would meet them as further choices."""
+def kept_plugins(files=None):
+    """These files, or those of the kept run folders. Other tests never meet them."""
     for kind in registry._registered:
         registry.names(kind)
     parts = {kind: dict(each) for kind, each in registry._registered.items()}
     with patch.multiple(registry, _registered=parts, _origins=dict(registry._origins)):
-        load_files(sorted(DATA.glob("plugins/*.py")))
+        load_files(files or sorted(DATA.glob("plugins/*.py")))
         yield
 
 
@@ -151,8 +151,9 @@ class Online:
 
 
 @contextmanager
-def online(path, scenario, mode="processes"):
-    testbed = launcher.testbed_for(mode, launcher.Launch(RunFolder.create(path, scenario), 0, True))
+def online(path, scenario, mode="processes", plugins=()):
+    launch = launcher.Launch(RunFolder.create(path, scenario), 0, True, plugins)
+    testbed = launcher.testbed_for(mode, launch)
     try:
         testbed.start()
         live = Online(testbed)

@@ -98,6 +98,10 @@ def test_the_manual_lists_every_path_and_its_example_runs(client, tmp_path, monk
         for path, methods in paths.items()
         for method in methods
     }
+    for short in ("faps/{j}", "ues/{i}", "station"):
+        aliases = {call.replace("nodes/{node}", short) for call in served if "nodes/" in call}
+        assert aliases <= served and f"`{short}`" in MANUAL
+        served -= aliases
     assert set(re.findall(r"^\| `((?:GET|POST) \S+)`", MANUAL, re.MULTILINE)) == served
     monkeypatch.chdir(tmp_path)
     (example,) = re.findall(r"^```python\n(.*?)^```", MANUAL, re.MULTILINE | re.DOTALL)

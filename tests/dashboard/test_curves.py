@@ -6,7 +6,7 @@ import pytest
 from fogran.emulator.rates import Rates, Reading, over_the_run
 from fogran.runtime.curves import SERVING_POINTS, TRAINING_POINTS, Curve, series
 from fogran.storage.state import pack_state, unpack_state
-from fogran.wire.ledger import COUNTS, Fate, Kind
+from fogran.wire.ledger import COUNTS, Fate
 
 EPISODE_TICKS, BURST_BYTES, LANES = 20, 6000, 4
 
@@ -51,7 +51,7 @@ def reading(tick, running_s, pace_hz):
     """The ledger of one link that sends a burst at the end of each episode."""
     table = np.zeros((len(Fate), len(COUNTS)), np.int64)
     table[Fate.CARRIED, COUNTS.index("wire_bytes")] = tick // EPISODE_TICKS * BURST_BYTES
-    return Reading(tick, running_s, pace_hz, {("fap-0", "fap-1", Kind.EXPERIENCE): table})
+    return Reading(tick, running_s, pace_hz, {("fap-0", "fap-1", "experience"): table})
 
 
 def played(paces_hz):
@@ -83,6 +83,16 @@ def test_the_pace_follows_a_change_at_once_and_a_hold_up_soon():
     assert rates.ticks_per_s(now.running_s) == pytest.approx(5)
     assert rates.ticks_per_s(now.running_s + 5) == 0
     assert rates.traffic(now, 0)["wire_bytes_per_s"] == 0
+
+
+def test_a_topic_that_starts_late_counts_as_silent_before():
+    curve = Curve(training_ticks=10**6)
+    rates = Rates(Reading(0, 0.0, 0, {}), LANES, 1e-3, curve)
+    accounts = reading(EPISODE_TICKS, 0, 0).accounts
+    for tick in range(1, 2 * TRAINING_POINTS + 1):  # one burst, in the second half of a point
+        rates.add(Reading(tick, tick, 0, accounts if tick > 1 else {}), ends_episode=True)
+    columns = over_the_run(curve)
+    assert columns["experience_wire_bytes_per_step"][0] == BURST_BYTES / (2 * LANES)
 
 
 def test_thinning_keeps_rates_true_when_the_pace_varies():

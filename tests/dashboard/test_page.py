@@ -1,5 +1,6 @@
 """The dashboard in Chromium, on a testbed of real processes."""
 
+import math
 import re
 import signal
 import zipfile
@@ -7,11 +8,8 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
+from dashboard.reading import MARKUP, card, datasets, rows, shown, tile, visit, visit_all
 from support import ENDLESS, online, tiny
-
-MARKUP = "<img src=x onerror=alert(1)>"
-VIEWS = ("overview", "network", "learning", "overhead", "agents", "controls")
-PREFIXES = {"µ": 1e-6, "m": 1e-3, "": 1, "k": 1e3, "M": 1e6}
 
 
 @pytest.fixture(scope="module")
@@ -19,6 +17,7 @@ def testbed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("page")
     (folder / "sites.csv").write_text(f"name,x,y\n{MARKUP},30,0\nb,-15,26\nc,-15,-26\n")
     settings = {"name": MARKUP, "network.sites": str(folder / "sites.csv"), "content.cache_size": 1}
+    settings["train.network"] = "mlp"  # whose first input says whether the UE is a candidate
     with online(folder / "run", tiny(ENDLESS, {"runtime.pace_hz": 30}, settings)) as testbed:
         testbed.until(lambda: testbed.get("history")["references"])
         testbed.until(lambda: testbed.get("history")["overhead"])
@@ -30,38 +29,6 @@ def paused(testbed):
     testbed.post("pause")
     yield
     testbed.post("resume")
-
-
-def card(page, title):
-    return page.locator(f'section[aria-label="{title}"]')
-
-
-def tile(page, label):
-    return page.locator(".tile", has=page.get_by_text(label, exact=True)).locator(".value")
-
-
-def rows(within):
-    return within.locator("tbody tr").evaluate_all(
-        "rows => rows.map(row => [...row.cells].map(cell => cell.textContent))"
-    )
-
-
-def shown(text):
-    """What a text such as `1.25 kB` stands for, to its three digits."""
-    number, prefix = re.fullmatch(r"([\d.,]+) ?([µmkM]?)(?:B|b/s|s|W)", text).groups()
-    return pytest.approx(float(number.replace(",", "")) * PREFIXES[prefix], rel=5.1e-3)
-
-
-def datasets(page, title):
-    return card(page, title).locator("canvas").evaluate(
-        "canvas => Chart.getChart(canvas).data.datasets.map(({role, label, data}) =>"
-        " ({role, label, values: data.map(point => point.y)}))"
-    )  # fmt: skip
-
-
-def visit(page, view):
-    page.get_by_role("navigation").get_by_role("link", name=view.title(), exact=True).click()
-    expect(page.locator(f"#{view}-view")).to_be_visible()
 
 
 def test_the_figures_are_those_of_the_rest_api(page, testbed, paused):
@@ -102,7 +69,7 @@ def test_the_figures_are_those_of_the_rest_api(page, testbed, paused):
     expect(tile(page, "Exchange now")).to_have_text("0 B/s")
     reference = tile(page, "The paper's reference").inner_text()
     assert overhead["paper"]["bytes_per_step"] == shown(reference)
-    totals = {row[0].replace(" ", "_"): shown(row[2]) for row in rows(card(page, "By kind"))}
+    totals = {row[0]: shown(row[2]) for row in rows(card(page, "By topic"))}
     assert totals.keys() == overhead["kinds"].keys()
     for name in totals.keys() - {"management"}:  # probes go on during a pause
         assert overhead["kinds"][name]["wire_bytes"] == totals[name]
@@ -156,6 +123,8 @@ def test_cutting_a_link_stops_its_traffic_and_no_other(page, testbed):
     expect(card(page, "Learning").get_by_role("img")).to_have_accessible_name(
         re.compile("link 0–2 cut")
     )
+    expect(tile(page, "Against best baseline")).to_have_text("–")
+    expect(card(page, "Learning")).to_contain_text("lines are for the starting network")
     page.go_back()
     page.get_by_role("button", name="Restore link").click()
     expect(page.get_by_role("button", name="Cut link")).to_be_visible()
@@ -219,7 +188,8 @@ def test_a_reload_keeps_the_whole_history(page, testbed, paused):
         lines = [each for each in datasets(page, "Learning") if each["label"] == "agents"]
         assert lines[-1]["values"] == history["episodes"]["served"]  # after any moving mean
         cost = datasets(page, "Exchange")[0]["values"]
-        assert cost == history["overhead"]["experience_wire_bytes_per_step"]
+        sent = history["overhead"]["experience_wire_bytes_per_step"]
+        assert cost == pytest.approx([each or math.nan for each in sent], nan_ok=True)
         page.reload()
 
 
@@ -228,11 +198,7 @@ def test_every_view_fits_and_keeps_names_as_text(page):
     expect(page.locator(".scenario")).to_have_text(MARKUP)
     expect(page.get_by_role("link", name=f"fap-0, {MARKUP}")).to_be_visible()
     page.get_by_role("button", name="Use the dark theme").click()
-    for view in VIEWS:
-        visit(page, view)
-        expect(page.locator("main .card").first).to_be_visible()
-        assert page.locator("main").evaluate("main => main.scrollWidth") <= 1280
-        expect(page.locator("img")).to_have_count(1)
+    visit_all(page)
     page.reload()
     expect(page.locator("html")).to_have_attribute("data-theme", "dark")
 

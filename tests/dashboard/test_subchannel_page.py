@@ -1,6 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from dashboard.reading import card, rows, visit, visit_all
 from fogran.client import Client
 from fogran.scenario.load import load
 from support import online
@@ -42,11 +43,11 @@ def test_the_grid_shows_who_sends_where_and_who_falls_short(page, testbed):
         [f"ue-{index}" for index, ue in enumerate(ues) if ue["rate_bps"] < 40e6]
     )
     expect(page.get_by_role("alert")).to_have_text("ue-3 is down.")  # scripted, so no damage
-    for view in ("network", "overhead", "controls", "learning"):
-        page.goto(f"/#{view}")
-        expect(page.locator(f"#{view}-view")).to_be_visible()
+    visit_all(page)
+    visit(page, "learning")
+    named = {"learner": "agents", "matched": "matched (central)", "optimal": "optimal (central)"}
     assert sorted(page.locator(".lead .bars .name").all_inner_texts()) == sorted(
-        name.replace("learner", "agents") for name in testbed.folder.summary["policies"]
+        named.get(name, name) for name in testbed.folder.summary["policies"]
     )
     assert "optimal" in page.locator(".lead canvas").get_attribute("aria-label")
     expect(page.get_by_text("The optimum covers only")).to_be_visible()
@@ -60,5 +61,11 @@ def test_the_console_passes_on_the_ues_and_the_station(page, testbed):
         parameters = client.model("station").parameters
     page.goto("/#agents/ue-1")
     expect(page.locator("#best")).to_have_text(best)
+    page.goto("/#network")
     page.get_by_role("link", name="station").click()
+    expect(card(page, "Layers")).to_contain_text("mixer")
+    assert [row[0] for row in rows(card(page, "Topics"))][:2] == ["features", "gradients"]
+    for short, name in (("ues/1", "ue-1"), ("station", "station")):
+        for part in ("", "/model"):
+            assert testbed.get(short + part) == testbed.get(f"nodes/{name}{part}")
     expect(page.locator(".facts")).to_contain_text(f"Parameters{parameters:,}")

@@ -29,6 +29,8 @@ def test_an_installed_copy_runs(tmp_path, source):
     call(python, "-m", "pip", "install", *offline, wanted, cwd=tmp_path)
     found = call(python, "-c", "import fogran; print(fogran.__file__)", cwd=tmp_path)
     assert Path(found.strip()) == site / "fogran/__init__.py"
+    for view in (ROOT / "services").glob("fogran/problems/*/dashboard/*"):
+        assert (site / view.relative_to(ROOT / "services")).is_file()
     # Numba checks each source's hash, so compiled kernels can be borrowed too.
     for kernel in (ROOT / "services").rglob("*.nb[ic]"):
         shutil.copy(kernel, site / kernel.relative_to(ROOT / "services"))

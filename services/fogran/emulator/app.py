@@ -22,7 +22,6 @@ from fogran.rest.answers import (
     WorldView,
 )
 from fogran.scenario.backhaul import ExchangeChange, LinkChange
-from fogran.scoreboard import scoreboard_of
 from fogran.storage.folder import RunFolder
 
 _CONTROL_DEADLINE_S = 20
@@ -76,7 +75,6 @@ def routes(run: Run) -> APIRouter:
             history=live.history(),
             world=live.world(),
             policies=summary.get("policies"),
-            central=[*summary.get("central", scoreboard_of(run.scenario).central)],
             results_damaged=summary.get("damaged"),
             costs=costs(summary),
         )

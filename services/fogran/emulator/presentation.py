@@ -32,7 +32,7 @@ def problem_view(team: Team) -> ProblemView:
             for column in board.columns.values()
         ],
         central=sorted({*board.central, *team.problem.central(team.scenario)}),
-        searches=list(board.central),
+        searches=["optimal", *board.policy_notes],
         strongest_rule=board.strongest_rule,
         policy_notes=dict(board.policy_notes),
         optimum_note=board.optimum_note,

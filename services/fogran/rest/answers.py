@@ -172,7 +172,7 @@ class ProblemView(BaseModel):
 
     measures: list[Measure] = Field(description="The first is the headline.")
     central: list[str] = Field(description="Policies that may know more than one agent can.")
-    searches: list[str] = Field(description="Those of them that never count as a baseline.")
+    searches: list[str] = Field(description="Yardsticks, which never count as a baseline.")
     strongest_rule: str | None
     policy_notes: dict[str, str]
     optimum_note: str
@@ -194,7 +194,6 @@ class Figures(BaseModel):
     policies: dict[str, dict[str, dict[str, float | None]]] | None = Field(
         description="The final evaluation, as in the summary, once training has finished."
     )
-    central: list[str] = Field(description="The policies that see more than one agent can.")
     results_damaged: bool | None = Field(description="The summary's `damaged`, likewise.")
     costs: dict[str, Cost] = Field(description="Of `training` and of the `evaluation`, likewise.")
 

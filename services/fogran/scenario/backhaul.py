@@ -55,7 +55,8 @@ class LinkChange(Section):
             raise ValueError(
                 f"the backhaul has no link from {_named(self.source)} to {_named(self.target)}"
             )
-        return links | {pair: links[pair].model_copy(update=values) for pair in ends}
+        present = (pair for pair in ends if pair in links)  # a problem's link may go one way only
+        return links | {pair: links[pair].model_copy(update=values) for pair in present}
 
 
 Links = dict[tuple[Any, Any], Link]  # by (source, target): each an agent's number, or HUB

@@ -3,7 +3,8 @@
 import { page } from "./api.js";
 import { h } from "./dom.js";
 
-let loaded; // {name, view, ready}
+let loaded; // {name, ready}
+let view;
 
 /** Fetch the view once. Until it has come, there is nothing to draw. */
 export function loadProblem(name, files) {
@@ -20,7 +21,7 @@ async function fetchView(files) {
   }
   if (!files.includes("view.js")) return;
   try {
-    loaded.view = await import("../problem/view.js");
+    view = await import("../problem/view.js");
   } catch (error) {
     page.problemFault = error.message;
   }
@@ -29,7 +30,7 @@ async function fetchView(files) {
 /** What one of the view's functions gives; undefined if there is no such function, or it fails. */
 export function supplied(name, ...given) {
   try {
-    return loaded.view?.[name]?.(...given);
+    return view?.[name]?.(...given);
   } catch (error) {
     page.problemFault = `${name}: ${error.message}`;
   }

@@ -89,7 +89,7 @@ function linkCard(links, { id, a, b, cut }) {
     page.status.links.find(({ source, target }) => source === one && target === other);
   const [link, back] = [from(a, b), from(b, a)].filter(Boolean);
   const uneven = back && LINK_FIELDS.some(([name]) => link[name] !== back[name]);
-  const ends = { source: link.source, target: link.target, both_ways: Boolean(back) };
+  const ends = { source: link.source, target: link.target };
   const disabled = !controllable();
   const parted = partitioned(a, b);
   const onchange = ({ target }) => (location.hash = `controls/${target.value}`);

@@ -50,9 +50,10 @@ export function layersCard(modules) {
     ...layers.map(layerRow),
   ]);
   const heads = ["Name", "Kind", "Shapes", "Parameters"];
+  const cut = rows.length > MAX_LAYERS ? `; the first ${MAX_LAYERS}` : "";
   return card(
     "Layers",
-    `of the torch modules that it holds${rows.length > MAX_LAYERS ? `; the first ${MAX_LAYERS}` : ""}`,
+    `of the torch modules that it holds${cut}`,
     rows.length
       ? table("Layers", heads, rows.slice(0, MAX_LAYERS), 3)
       : empty("It holds no torch module."),
@@ -64,14 +65,15 @@ export function topicsCard(topics) {
     h(learning ? "b" : "span.muted", null, name),
     count(sent.messages_sent),
     si(sent.payload_bytes, "B"),
+    count(sent.messages_dropped),
     count(received.messages_delivered),
     si(received.delivered_bytes, "B"),
-    count(sent.messages_dropped),
   ];
+  const heads = ["Topic", "Sent", "Bytes", "Dropped", "Received", "Bytes"];
   return card(
     "Topics",
     "messages and payload; the testbed's own are grey",
-    table("Topics", ["Topic", "Sent", "Bytes", "Received", "Bytes", "Not delivered"], topics.map(row)),
+    table("Topics", heads, topics.map(row)),
   );
 }
 

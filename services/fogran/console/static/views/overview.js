@@ -43,7 +43,7 @@ export function overview() {
       h(
         "div.stack",
         null,
-        card("Learning", `${title}; by episode, beside the baselines`, headlineChart(), levelNotes()),
+        card("Learning", `${title}, by episode`, headlineChart(), levelNotes()),
         card("Exchange", `bytes on the wire for each step, log scale${strategy}`, costChart()),
       ),
     ),
@@ -66,7 +66,8 @@ function standing() {
     : history.checks[key]?.at(-1) ?? sum(recent) / recent.length;
   if (!name) return [policies ? "Final score" : "Recent score", format(ours), "no baseline scored"];
   // An older run may lack the strongest rule, and then none of its rows is the best.
-  const lacking = problem.strongest_rule && !rules.some(([rule]) => rule === problem.strongest_rule);
+  const { strongest_rule: strongest } = problem;
+  const lacking = strongest && !rules.some(([rule]) => rule === strongest);
   const title = `${policies ? "Final, against" : "Against"} ${lacking ? name : "best baseline"}`;
   if (!policies && networkChanged()) {
     return [title, "–", `${policyLabel(name)} had ${format(best)} on the starting network`];

@@ -3,7 +3,16 @@
 import { page } from "../static/api.js";
 import { h } from "../static/dom.js";
 import { si } from "../static/format.js";
-import { drawing, line, links, MARGIN, nodeMarks, onRing, projection, SIDE } from "../static/map.js";
+import {
+  drawing,
+  line,
+  links,
+  MARGIN,
+  nodeMarks,
+  onRing,
+  projection,
+  SIDE,
+} from "../static/map.js";
 import { fate, legend, origin, REASONS, servers, shape } from "./symbols.js";
 
 const MAX_LABELLED_UES = 60;
