@@ -1,8 +1,11 @@
 """The association problem's own values of `train.algorithm`."""
 
 from fogran.arrays import Array
+from fogran.problems.association.agents.distil import Distil
 from fogran.problems.association.agents.dqn import DoubleDQN, IndependentDQN
+from fogran.problems.association.agents.fedavg import FedAvg
 from fogran.problems.association.agents.shared_csi import SharedCsi
+from fogran.problems.association.agents.sparse_gossip import SparseGossip
 from fogran.problems.association.game.view import View
 from fogran.problems.association.policies.planner import planner_votes
 from fogran.runtime.agent import Agent
@@ -20,6 +23,9 @@ class Planner(Agent):
 AGENTS: dict[str, type[Agent]] = {
     "ma-ddqn": DoubleDQN,
     "iddqn": IndependentDQN,
+    "fedavg": FedAvg,
+    "sparse-gossip": SparseGossip,
+    "distil": Distil,
     "planner": Planner,
     "shared-csi": SharedCsi,
 }

@@ -80,12 +80,14 @@ class DoubleDQN(BaseLearner):
     def target_q_values(self, observation: Array) -> Array:
         return self.target(self._tensor(observation)).numpy(force=True)
 
-    def update(self, batch: Batch, learning_rate: float) -> float:
+    def loss(self, batch: Batch) -> Tensor:
         target, action = self._tensor(self.targets(batch)), self._tensor(batch.action, torch.int64)
         q = self.online.train()(self._tensor(batch.observation)).gather(1, action[:, None])[:, 0]
         self.online.eval()
-        loss = nn.functional.mse_loss(q, target)
-        value = descend(self.optimiser, loss, learning_rate, LARGEST_NORM * self._sets)
+        return nn.functional.mse_loss(q, target)
+
+    def update(self, batch: Batch, learning_rate: float) -> float:
+        value = descend(self.optimiser, self.loss(batch), learning_rate, LARGEST_NORM * self._sets)
         if self.averaged is not self.online:
             follow(self.averaged, self.online, 1 / (1 + self.train.average_share * self.updates))
         return value

@@ -33,6 +33,7 @@ class BaseLearner(Agent, ABC):
     """
 
     shares: ClassVar[bool] = True  # whether it exchanges experience
+    starts_alike: ClassVar[bool] = False  # whether all FAPs draw the same first weights
     problem = "association"
     plays_alone = must_update = True
 
@@ -90,7 +91,7 @@ class BaseLearner(Agent, ABC):
             scenario.train,
             len(lookup("observation", scenario.train.observation).features),
             stream(scenario.seed, "learner", fap),
-            stream(scenario.seed, "weights", 0 if averaged else fap),
+            stream(scenario.seed, "weights", 0 if averaged or cls.starts_alike else fap),
         )
 
     def observation_of(self, view: View) -> Array:
