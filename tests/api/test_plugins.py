@@ -227,3 +227,20 @@ def test_a_learner_without_weights_is_warned_of(plugin, tmp_path):
     path = plugin(LEARNER.format("weights(self): return {}\n    load_weights = print"))
     with pytest.warns(UserWarning, match="scored as if untrained"):
         fogran.run(tiny({"train.algorithm": "mine"}), out=tmp_path / "run", plugins=path)
+
+
+def test_a_learners_torch_module_is_scored_as_trained_or_refused(plugin, tmp_path):
+    learning = """update(self, *_):
+        self.__dict__.setdefault("net", torch.nn.Linear(1, 1)).bias.data[:] = 7
+        return 1.0
+    def q_values(self, observation):
+        yes = self.net.bias.item() - 6 if "net" in vars(self) else 0
+        return np.tile([0, yes], (len(observation), 1))
+"""
+    late = "import torch" + LEARNER.format(learning)
+    early = late.replace('parameters["bias"] = np.zeros(2)', "net = torch.nn.Linear(1, 1)")
+    scenario = tiny({"train.algorithm": "mine"})
+    run = fogran.run(scenario, out=tmp_path / "early", plugins=plugin(early))
+    assert run.summary["served_mean"] > 0
+    with pytest.raises(PluginError, match=r"'mine'.* without its weights 'net\.bias'"):
+        fogran.run(scenario, out=tmp_path / "late", plugins=plugin(late))

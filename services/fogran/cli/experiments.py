@@ -57,6 +57,7 @@ def sweep(
     from fogran.experiments.sweep.sweeper import SweepFailed
     from fogran.scenario.load import parse_settings, parse_value
 
+    files = loaded(plugins)
     base = read_plan(plan) if plan else Plan()
     chosen = Plan.checked(
         name=name or base.name,
@@ -66,7 +67,7 @@ def sweep(
         variants=base.variants | parse_variants(variant or ()),
         seeds=parse_value(f"[{seeds}]" if "," in seeds else seeds) if seeds else base.seeds,
     )
-    with _sweeper(out, workers, plugins=loaded(plugins), ray=ray, deadline_s=deadline_s) as s:
+    with _sweeper(out, workers, plugins=files, ray=ray, deadline_s=deadline_s) as s:
         try:
             results = s.run(chosen)
         except SweepFailed as failure:

@@ -77,15 +77,11 @@ def resume(
     from fogran.storage.folder import RunFolder
     from fogran.testbed.launcher import Launch
 
-    folder = RunFolder(path)
+    files, folder = loaded(plugins), RunFolder(path)
     if folder.finished and port is None:
         show_results(folder)
     else:
-        _operate(
-            Launch(folder, port, stay=port is not None, plugins=loaded(plugins)),
-            mode,
-            fresh=False,
-        )
+        _operate(Launch(folder, port, stay=port is not None, plugins=files), mode, fresh=False)
 
 
 def _operate(launch: "Launch", mode: Mode, fresh: bool) -> None:

@@ -1,6 +1,5 @@
 """Plug-ins wrapped so that a fault or a wrong result is caught where it happens."""
 
-import inspect
 from collections.abc import Callable
 from contextvars import ContextVar
 from functools import wraps
@@ -54,7 +53,7 @@ def _descends_from(part: Any, base: str) -> bool:
 def _guarded_class(kind: str, who: str, part: Any) -> type:
     """A subclass, so that calls from our base classes to the user's methods are checked too."""
     base, attributes = contracts.BASES[kind]
-    if not inspect.isclass(part) or (
+    if not _descends_from(part, "object") or (
         kind in ("agent", "hub", "learner") and not _descends_from(part, base)
     ):
         raise PluginError(f"{who} must be a class, and a subclass of fogran.{base}")

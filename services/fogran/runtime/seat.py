@@ -97,8 +97,13 @@ class Seat:
     def load_policy(self, weights: Weights) -> None:
         if MEMORY in weights:
             self._recall(unpack_state(weights[MEMORY].tobytes()))
-        else:
-            self.agent.load_weights(weights)
+            return
+        self.agent.load_weights(weights)
+        if lost := sorted(weights.keys() - self.agent.weights().keys()):
+            raise PluginError(
+                f"{self._who} would be scored without its weights {lost[0]!r}, which a new one "
+                "lacks: make them in __init__, or in load_weights()"
+            )
 
     def state(self) -> State:
         context = self.context

@@ -242,8 +242,10 @@ def _lost_graph(path: str, gradient: torch.Tensor) -> None:
 
 
 def _dtype(saved: Saved) -> np.dtype:
-    described = saved["type"]  # JSON has turned the tuples of a structured type into lists
-    return descr_to_dtype(described if isinstance(described, str) else [*map(tuple, described)])
+    described: Any = saved["type"]
+    if not isinstance(described, str):  # JSON has turned a structured type's tuples into lists
+        described = [*map(tuple, described)]
+    return descr_to_dtype(described)
 
 
 def _array(saved: Saved, current: Any) -> np.ndarray:
