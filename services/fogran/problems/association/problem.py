@@ -74,9 +74,7 @@ class Association(Problem):
         return [*names("policy"), *_CENTRAL, "given"]
 
     def central(self, scenario: AssociationScenario) -> Sequence[str]:
-        from fogran.problems.association.agents.learner import BaseLearner
-
-        flat = (issubclass(each, BaseLearner) for each in self.team(scenario).classes.values())
+        flat = (hasattr(each, "input_names") for each in self.team(scenario).classes.values())
         local = hasattr(lookup("observation", scenario.train.observation), "from_view")
         return [
             *origins("policy"),

@@ -25,6 +25,16 @@ ACTIONS = {2: {"no": 0.0, "yes": 1.0}, 4: {"skip": 0.0, "no": 0.0, "maybe": 0.5,
 SLOWEST = 0.01  # of the learning rate: where annealing ends, and the rate once training is over
 
 
+def annealing(train: Training, step: int) -> float:
+    """The share of a learning rate that is left at this step."""
+    return max(1 - step / train.steps if train.anneal else float(step <= train.steps), SLOWEST)
+
+
+def times_due(train: Training, period_steps: float, step: int) -> int:
+    """How many multiples of the period the tick that ends at `step` has reached."""
+    return math.floor(step / period_steps) - math.floor((step - train.lanes) / period_steps)
+
+
 class BaseLearner(Agent, ABC):
     """Exploration, replay, the update schedule and exchange, all as the scenario sets them.
 
@@ -196,8 +206,7 @@ class BaseLearner(Agent, ABC):
         due = self.times_due(train.update_steps, step)
         if not due or step < train.warmup_steps or not self.replay.own_tuples:
             return None
-        left = 1 - step / train.steps if train.anneal else float(step <= train.steps)
-        learning_rate, loss = train.learning_rate * max(left, SLOWEST), 0.0
+        learning_rate, loss = train.learning_rate * annealing(train, step), 0.0
         for _ in range(due):
             batch = self.replay.sample(train.batch, self.rng, train.include_newest)
             loss += self.update(batch, learning_rate)
@@ -205,10 +214,7 @@ class BaseLearner(Agent, ABC):
         return loss / due
 
     def times_due(self, period_steps: float, step: int) -> int:
-        """How many multiples of the period the tick that ends at `step` has reached."""
-        return math.floor(step / period_steps) - math.floor(
-            (step - self.train.lanes) / period_steps
-        )
+        return times_due(self.train, period_steps, step)
 
     def surprise(self, batch: Batch) -> Array:
         one_step = batch.done is not None

@@ -37,6 +37,7 @@ class SetNetwork(nn.Module):
         super().__init__()
         self.score = _perceptron(len(OF_SET) + len(OF_DECISION), *hidden, 1)
         self.overall = _perceptron(len(OF_DECISION), *hidden[:1], 2)
+        self.baseline_share = 1.0  # less where several FAPs' Q-values add up to the team's
 
     def forward(self, rows: Tensor) -> Tensor:
         sets = sets_of(rows.numpy(force=True))
@@ -46,7 +47,7 @@ class SetNetwork(nn.Module):
         # Returns grow with the fog, so the baseline is learned as a share of its places.
         size = rows[:, at.SIZE]
         places = torch.where(size > 0, size.clamp(min=0.01) ** -2, 0)
-        baseline = places * (rows[:, at.PROMISING] + share / 2)
+        baseline = self.baseline_share * places * (rows[:, at.PROMISING] + share / 2)
         return best + baseline[:, None] + torch.stack([-bias, bias], dim=1) / 2
 
 
