@@ -173,7 +173,8 @@ def test_a_lost_message_costs_its_sender_as_much_as_one_that_arrives():
 
 def test_a_lost_file_is_sent_again_until_it_arrives_and_each_try_is_billed():
     lossy = {"content.cache_size": 1, "backhaul.loss": 0.4, "exchange.strategy": "none"}
-    rig = Rig(tiny(lossy, {"train.warmup_steps": 10**6, "content.file_bits": 8000})).play(365)
+    eager = {"train.warmup_steps": 10**6, "train.shortlist": False, "content.file_bits": 8000}
+    rig = Rig(tiny(lossy, eager)).play(365)
     files, traffic = rig.world.view()["deliveries"], total(rig.accounts(), PEER_CONTENT)
     assert files["local"] + files["peer"] + files["cloud"] == files["ordered"]
     assert traffic["messages_delivered"] == files["peer"] > 50
@@ -216,8 +217,8 @@ def test_exchange_slows_files_by_its_share_of_the_link(strategy, rate_bps, low, 
 
 def test_heavy_exchange_costs_ues():
     def served(strategy):
-        slow = {"content.cache_size": 1, "train.warmup_steps": 10**6, "runtime.tick_s": 1e-5}
-        rig = Rig(tiny(slow, {"exchange.strategy": strategy}))
+        slow = {"content.cache_size": 1, "train.warmup_steps": 10**6, "runtime.tick_s": 1e-6}
+        rig = Rig(tiny(slow, {"exchange.strategy": strategy, "train.shortlist": False}))
         rows = [rig.schedule.advance(rig.world) for _ in range(60)]
         return [row["served"] for row in rows if row]
 

@@ -134,7 +134,8 @@ def test_the_others_train_on_while_a_link_to_the_station_is_cut():
     events = [link | {"tick": 10, "up": False}, link | {"tick": 30, "up": True}]
     (first, second, _), counted = balanced_throughout({"hub.delay_s": 0, "events": events})
     assert counted["kinds"]["features"]["messages_dropped_by_cause"]["link_down"] == 20
-    assert first == 60 - 2 and second == first - 20 - 2
+    assert first == 60 - 2  # a round trip takes two ticks
+    assert second == first - 20 - 1  # the cut also stops the answer to the report before it
 
 
 @pytest.mark.parametrize("topic", ["features", "gradients"])

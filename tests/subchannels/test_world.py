@@ -11,6 +11,7 @@ from fogran.problems.subchannels import optimum as search
 from fogran.problems.subchannels.baselines import matched, one_each
 from fogran.problems.subchannels.cell import feature_names, observe, place, rates_bps
 from fogran.problems.subchannels.rewards import global_reward_bps, measures, training_rewards_bps
+from fogran.runtime.problem import team_of
 from fogran.scenario.load import load
 from fogran.streams import stream
 
@@ -134,7 +135,6 @@ def test_matching_gives_up_one_ues_best_subchannel_for_the_pair():
     ("settings", "cause"),
     [
         ({"network.ues": 0}, "network.ues"),
-        ({"train.algorithm": "ma-ddqn"}, "unknown algorithm 'ma-ddqn'"),
         ({"train.reward": "individual"}, "one shared reward"),
         ({"train.head": "table", "network.subchannels": 11}, "ranked"),
         ({"train.algorithm": "qtran-alt", "network.subchannels": 20}, "over the limit"),
@@ -147,3 +147,8 @@ def test_matching_gives_up_one_ues_best_subchannel_for_the_pair():
 def test_bad_settings_name_their_cause(settings, cause):
     with pytest.raises(InputError, match=cause):
         load("qtran-6x6", settings)
+
+
+def test_the_other_problems_algorithm_is_refused():
+    with pytest.raises(InputError, match="unknown algorithm 'ma-ddqn'"):
+        team_of(load("qtran-6x6", {"train.algorithm": "ma-ddqn"}))

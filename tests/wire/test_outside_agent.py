@@ -120,7 +120,6 @@ def test_it_learns(unannounced):
     folder = unannounced[0]
     served = {name: each["served"]["mean"] for name, each in folder.summary["policies"].items()}
     explored = [row["served"] for row in folder.metrics()]
-    print(served, explored, folder.weights())
     assert served["learner"] > served["random"] + 1
     assert sum(explored[-3:]) / 3 > sum(explored[:3]) / 3 + 0.5
     assert all(each["weights"][1] > 0 for each in folder.weights().values())  # for the margin

@@ -59,7 +59,7 @@ class Audit:
         fetched = source == CLOUD and topic in (CLOUD_CONTENT, PLACEMENT)
         repeated = source == name and target in team.names and topic == MANAGEMENT
         if part == "bookings" and (fetched or repeated):
-            fates: Iterable[Fate] = Fate.SENT, Fate.CARRIED, Fate.DELIVERED, Fate.CLOUD_DOWN
+            fates: tuple[Fate, ...] = Fate.SENT, Fate.CARRIED, Fate.DELIVERED, Fate.CLOUD_DOWN
         elif not (is_agents_topic(topic) or topic == PEER_CONTENT):
             return "is the testbed's own topic"
         elif (
