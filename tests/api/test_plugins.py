@@ -195,7 +195,7 @@ def test_a_run_goes_on_to_the_same_digest_once_its_plugin_is_mended(plugin, tmp_
         fogran.resume(tmp_path / "run")
     resumed = fogran.resume(tmp_path / "run", plugins=[LINEAR, plugin(source)])
     assert resumed.summary["resumed_from_step"] == 96
-    assert resumed.summary["digest"] == Rig(scenario).play().digest()
+    assert resumed.summary["digest"] == Rig(resumed.scenario).play().digest()
     assert 0.15 < resumed.summary["exchange"]["tuples_sent"] / (240 * 6) < 0.35
 
 
