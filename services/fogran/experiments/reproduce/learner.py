@@ -25,24 +25,24 @@ SETTINGS: dict[str, Settings] = {
     "margin order": PLENTIFUL | {"network.order": "margin"},
     "one file cached": PLENTIFUL | {"content.cache_size": 1},
     "nyc": {"scenario": "nyc"},
-    "7 FAPs, 50 UEs, ring": {
-        "network.faps": 7,
-        "network.ues": 50,
-        "backhaul.topology": "ring",
-        "train.steps": 128_000,
+    "8 FAPs, 48 UEs": {
+        "network.faps": 8,
+        "network.ues": 48,
+        "network.radius_m": 80,
+        "network.area_m": 260,
+        "network.power_limit_w": 2700,
     },
 }
 ABLATIONS: dict[str, Settings] = {
     "default": {},
-    "no plan": {"train.without": ["plan"]},
-    "no trial, and so no plan": {"train.without": ["trial"]},
-    "no shortlist": {"train.shortlist": False},
-    "replay of 64,000 steps": {"train.replay_steps": 64_000},
-    "no early fits": {"train.fit_steps": 0},
-    "no weight decay": {"train.weight_decay": 0},
-    "one-step returns, and so no fits": {"train.returns": "one-step"},
+    "no exchange": {"exchange.strategy": "none"},
+    "no trial": {"network.trial": False},
+    "no action mask": {"train.shortlist": False},
+    "last weights, not their mean": {"train.average_share": 0},
+    "flat features with the plan": {"train.network": "mlp"},
+    "flat features without the plan": {"train.without": ["plan"]},
 }
-RULE = "planner"  # votes by the learner's strongest feature alone
+RULE = "planner"  # the best untrained one
 
 
 def reproduce(sweeper: Sweeper, quick: bool) -> Document:
@@ -62,15 +62,13 @@ def results(sweeper: Sweeper, quick: bool) -> Iterator[Table | Chart]:
         bound = "optimal" if can_solve(run.scenario) else "local-search"  # type: ignore[arg-type]
         best = _served(bound, run, solved, cache)
         policies = {name: each["served"] for name, each in run.scores().items() if name != LEARNER}
-        rule = _served(RULE, run, run.scenario.evaluation.snapshots, cache)
         learners = np.array([each.scores()[LEARNER]["served"] for each in group.runs])
-        for name, values in {LEARNER: learners.mean(axis=0), RULE: rule, **policies}.items():
+        for name, values in {LEARNER: learners.mean(axis=0), **policies}.items():
             served.setdefault(name, {})[group.label] = estimate(values)
             shares.setdefault(name, {})[group.label] = values[:solved].sum() / best.sum()
         served[LEARNER][group.label] = group.estimate("served")
-        for name, values in ((RULE, rule), ("best baseline", max(policies.values(), key=np.mean))):
-            gain = estimate((learners - values).mean(axis=1))
-            served.setdefault(f"{LEARNER} less {name}", {})[group.label] = gain
+        gain = estimate((learners - policies[RULE]).mean(axis=1))
+        served.setdefault(f"{LEARNER} less {RULE}", {})[group.label] = gain
         served.setdefault(f"{bound}, first {solved}", {})[group.label] = estimate(best)
     table = partial(_by_setting, groups)
     yield table(
