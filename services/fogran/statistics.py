@@ -40,7 +40,7 @@ def in_blocks(dependence: Dependence | None, block: int) -> Dependence | None:
 def estimate(values: ArrayLike, dependence: Dependence | None = None) -> Estimate:
     """The `mean`, and `ci95`: half the width of Student's 95% interval. NaNs are left out.
 
-    For values by snapshot, pass `scenario.dependence()`. The interval is then that of batch means.
+    For values by snapshot, pass `run.dependence()`. The interval is then that of batch means.
     """
     from scipy.special import stdtrit  # slow to import, and wanted only at a run's end
 

@@ -20,7 +20,7 @@ from fogran.storage.folder import RunFolder
 from fogran.testbed.inproc import InprocTestbed
 from support import TINY, Rig, tiny
 
-ONE_EPISODE = {"train.lanes": 8192, "network.ues": 32}
+ONE_EPISODE = {"train.lanes": 8192, "network.ues": 32, "train.steps": 8192 * 32}
 CELL = {"train.steps": 8, "train.lanes": 4, "evaluation.snapshots": 4, "evaluation.every_steps": 0}
 
 

@@ -100,7 +100,10 @@ def test_wire_bytes_are_what_a_relay_sees(encrypted, tmp_path):
 
 def test_a_tuple_in_fap_1_came_from_fap_0_over_a_socket_and_files_arrive_intact():
     with relayed(
-        tiny({"content.cache_size": 1, "backhaul.topology": "line", "train.shortlist": False})
+        tiny(
+            {"content.cache_size": 1, "backhaul.topology": "line", "train.shortlist": False},
+            {"train.network": "mlp"},
+        )
     ) as net:
         for _ in range(65):
             net.schedule.advance(net.world)

@@ -40,7 +40,7 @@ def _emulator(old: State, ports: dict[str, State]) -> State:
     schedule = old["schedule"]
     world = dict(schedule["problem"])
     # Nobody counted the usable tuples, so such a run states no saving against them.
-    logbook = {"updates": world.pop("updates"), "usable_tuples": None, "curves": {}}
+    logbook: State = {"updates": world.pop("updates"), "usable_tuples": None, "curves": {}}
     return {
         "schedule": {key: schedule[key] for key in ("decisions_hash", "down", "happenings")}
         | {"stage": upgraded_stage(schedule, ports), "logbook": logbook},
