@@ -196,7 +196,8 @@ def test_a_run_goes_on_to_the_same_digest_once_its_plugin_is_mended(plugin, tmp_
     resumed = fogran.resume(tmp_path / "run", plugins=[LINEAR, plugin(source)])
     assert resumed.summary["resumed_from_step"] == 96
     assert resumed.summary["digest"] == Rig(resumed.scenario).play().digest()
-    assert 0.15 < resumed.summary["exchange"]["tuples_sent"] / (240 * 6) < 0.35
+    exchange = resumed.summary["exchange"]
+    assert 0.15 < exchange["tuples_sent"] / exchange["usable_tuples_sent_if_all"] < 0.35
 
 
 def test_a_plugin_policy_is_scored_beside_the_learner_which_must_be_trained_first(plugin, tmp_path):
