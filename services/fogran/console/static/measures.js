@@ -45,7 +45,7 @@ export const networkChanged = () => page.figures.history.network_changed_tick !=
 /** A mean of the headline with its 95% interval, which stops where the measure's range does. */
 export function withInterval({ mean, ci95 }) {
   const { format, least, most } = measure(headline());
-  if (ci95 === null) return format(mean);
+  if (!ci95) return format(mean);
   const [low, high] = [mean - ci95, mean + ci95];
   if (low >= least && high <= most) return `${format(mean)} ± ${format(ci95)}`;
   return `${format(mean)} (${format(Math.max(low, least))} to ${format(Math.min(high, most))})`;
@@ -95,10 +95,11 @@ function levels() {
 /** One column of a table by tick: of the whole run, or of one node's own curves. */
 export function curveChart(table, key) {
   const { title, format, axis } = measure(key);
-  const values = table[key].filter((value) => value !== null);
+  const known = points(table, key).filter(({ y }) => !isNaN(y)); // an agent need not log each time
+  const values = known.map(({ y }) => y);
   const [least, most] = [Math.min(...values), Math.max(...values)];
   const log = key === "loss" && least > 0 && most > 100 * least;
-  const lines = [{ points: points(table, key), smooth: key !== "exploration" }];
+  const lines = [{ points: known, smooth: key !== "exploration" }];
   return chart(title, { format, axis, log, lines });
 }
 

@@ -151,7 +151,7 @@ function exchangeCard() {
   const onsubmit = submitting("exchange", {}, changes, "Exchange changed");
   return card(
     "Exchange",
-    "for learners that share tuples or weights",
+    "of tuples or weights",
     h(
       "form",
       { onsubmit },

@@ -39,10 +39,11 @@ export function viewCard({ arrays }, role) {
 }
 
 export function layersCard(modules) {
+  const named = ([part, shape]) => `${part} ${shapeText(shape)}`.trim();
   const layerRow = ({ name, kind, shapes, parameters }) => [
     h("span.inner", null, name || "(itself)"),
     kind,
-    Object.entries(shapes).map(([part, shape]) => `${part} ${shapeText(shape)}`.trim()).join(", "),
+    h("span.shapes", null, Object.entries(shapes).map(named).join(", ")),
     count(parameters),
   ];
   const rows = modules.flatMap(({ name, kind, parameters, layers }) => [

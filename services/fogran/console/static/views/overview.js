@@ -68,11 +68,12 @@ function standing() {
   // An older run may lack the strongest rule, and then none of its rows is the best.
   const { strongest_rule: strongest } = problem;
   const lacking = strongest && !rules.some(([rule]) => rule === strongest);
-  const title = `${policies ? "Final, against" : "Against"} ${lacking ? name : "best baseline"}`;
+  const title = `Against ${lacking ? name : "best baseline"}`;
   if (!policies && networkChanged()) {
     return [title, "–", `${policyLabel(name)} had ${format(best)} on the starting network`];
   }
   const lead = ours - best;
   const signed = Number.isFinite(lead) ? (lead < 0 ? "−" : "+") + format(Math.abs(lead)) : "–";
-  return [title, signed, `${format(ours)} to ${policyLabel(name)}'s ${format(best)}`];
+  const scores = `${format(ours)} to ${policyLabel(name)}'s ${format(best)}`;
+  return [title, signed, policies ? `final: ${scores}` : scores];
 }
