@@ -56,7 +56,8 @@ class Live:
         self.waiting_for: Collection[str] = ()
         self.references: Row = {}
         headline = schedule.team.problem.scoreboard.headline.key
-        self.layout = {"headline": headline, "notes": list(world.notes)} | world.layout()
+        common = {"headline": headline, "notes": list(world.notes)}
+        self.layout: dict[str, Any] = common | world.layout()
         self._world = world
         self._run, self._schedule, self._records, self._controls = run, schedule, records, controls
         self._episodes = Curve(schedule.scenario.training_ticks)
