@@ -122,8 +122,9 @@ def test_bad_requests_are_explained(live, path, body, status, words):
 @pytest.mark.parametrize("name", ["console", "emulator", "fap-0", "cloud"])
 def test_schemathesis_finds_no_server_error(live, name):
     schema = schemathesis.openapi.from_url(f"{urls(live)[name]}/openapi.json")
-    # The event stream has no end.
-    operations = [each.ok() for each in schema.exclude(path="/api/v1/events").get_all_operations()]
+    # The event stream has no end, and this run has no UEs and no station.
+    finite = schema.exclude(path_regex="^/api/v1/(events|ues/|station)")
+    operations = [each.ok() for each in finite.get_all_operations()]
     assert len(operations) >= 4
     for operation in operations:
         for mode in schemathesis.GenerationMode:
