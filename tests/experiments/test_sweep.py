@@ -12,7 +12,6 @@ from fogran.cli.main import app
 from fogran.errors import InputError
 from fogran.experiments.report.compare import comparison
 from fogran.experiments.report.gather import gather
-from fogran.experiments.reproduce import find
 from fogran.experiments.sweep import Plan, Sweeper
 from fogran.experiments.sweep.sweeper import SweepFailed
 from support import TINY
@@ -171,17 +170,3 @@ def test_the_subchannel_problem_is_swept_and_reported(sweeper, tmp_path):
     assert links and all(link.startswith(("data:", "#")) for link in links)
     assert (tmp_path / "figures/training-success.pdf").exists()
     assert (tmp_path / "tables/paired.tex").exists()
-
-
-def test_the_overhead_study_counts_the_papers_tuples(sweeper):
-    tables = {table.name: table for table in find("overhead")(sweeper, True).tables}
-    counted = [
-        (row["faps"], row["mesh_tuples"], row["ring_tuples"]) for row in tables["scaling"].rows
-    ]
-    assert counted == [(2, 2, 2), (4, 12, 8)]
-    traffic = {row["exchange"]: row["wire_bytes_per_step"] for row in tables["scarce"].rows}
-    assert (
-        traffic["all, float32"] > traffic["all, float16"] > traffic["all, int8"] > traffic["none"]
-    )
-    fast, slow = (row["all, float32"]["mean"] for row in tables["queueing"].rows)
-    assert slow > fast > 0

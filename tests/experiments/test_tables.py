@@ -2,11 +2,8 @@ import csv
 import io
 from xml.etree import ElementTree
 
-import pytest
-
 from fogran.experiments.report import Column, Document, Series, Table, lines
 from fogran.experiments.report.frontier import frontier
-from fogran.experiments.reproduce._trades import steps_to
 
 NAMES = ["=1+1", " @SUM(A1)", "-x", r"_a$\frac$ 5% {b} & #", "[1] <script>|\x1b[2J", "東京"]
 
@@ -44,8 +41,3 @@ def test_names_stay_text_in_the_page_and_in_figures(tmp_path):
 def test_the_frontier_holds_the_points_that_nothing_beats():
     points = [(0, 6), (10, 5), (20, 7), (20, 6.5), (90, 7), (100, 7.1)]
     assert frontier(points) == [True, False, True, False, False, True]
-
-
-def test_steps_to_quality_lie_between_the_checks():
-    series = Series("", [100, 200, 300, 400], [4, 3, 7, 5])
-    assert [steps_to(series, level) for level in (2, 6, 8)] == [100, pytest.approx(275), None]

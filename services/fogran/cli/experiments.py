@@ -9,6 +9,7 @@ from typer import Argument, Exit, Option, echo
 
 from fogran.cli.interrupts import INTERRUPTED, interrupt_on_signals
 from fogran.cli.options import Plugins, Settings, loaded
+from fogran.errors import InputError
 
 if TYPE_CHECKING:
     from fogran.experiments.sweep import Sweeper
@@ -18,6 +19,10 @@ Out = Annotated[
 ]
 Workers = Annotated[
     int | None, Option(min=1, max=4096, help="Runs at a time. [default: one for each core]")
+]
+Variants = Annotated[
+    list[str] | None,
+    Option(metavar="'NAME: KEY=VALUE ...'", help="A named row, with settings of its own."),
 ]
 Ray = Annotated[
     str | None, Option(metavar="ADDRESS", help="Train on this Ray cluster, such as HOST:6379.")
@@ -32,10 +37,7 @@ def sweep(
     grid: Annotated[
         list[str] | None, Option(metavar="KEY=A,B,C", help="Try each value. Grids are crossed.")
     ] = None,
-    variant: Annotated[
-        list[str] | None,
-        Option(metavar="'NAME: KEY=VALUE ...'", help="A named row, with settings of its own."),
-    ] = None,
+    variant: Variants = None,
     settings: Settings = None,
     seeds: Annotated[
         str | None, Option(metavar="N|A,B,C", help="How many seeds, or which. [default: 3]")
@@ -106,17 +108,33 @@ def reproduce(
     ] = False,
     workers: Workers = None,
     ray: Ray = None,
+    variant: Variants = None,
+    plugins: Plugins = None,
 ) -> None:
-    """Make a study's runs, figures and tables."""
+    """Make a study's runs, figures and tables. `overhead` takes further rows of your own."""
     from fogran.cli.display import show_table
+    from fogran.columns import printable
     from fogran.experiments import reproduce as studies
+    from fogran.experiments.sweep.plan import parse_variants
 
-    make = studies.find(study)
+    make, variants = studies.find(study), parse_variants(variant or ())
+    if (variants or plugins) and study != "overhead":
+        raise InputError(f"only the study overhead takes --variant and --plugin, and not {study}")
+    if plugins and not variants:
+        raise InputError("a plug-in needs a row: add --variant 'NAME: train.algorithm=NAME'")
     with _sweeper(out, workers, ray=ray) as sweeper:
-        document = make(sweeper, quick)
+        if variants:
+            from fogran.experiments.reproduce import overhead
+
+            with sweeper.with_plugins(loaded(plugins)) as yours:
+                document = overhead.reproduce(sweeper, quick, overhead.Entrants(yours, variants))
+        else:
+            document = make(sweeper, quick)
     page = document.write(out / study)
     for table in document.tables:
         show_table(table)
+    for paragraph in (part for part in document.parts if isinstance(part, str)):
+        echo(f"{printable(paragraph)}\n")
     echo(f"Open {page}. Figures and tables are beside it.")
 
 

@@ -1,6 +1,6 @@
 """What each variant achieves against the bytes that it sends."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -40,11 +40,14 @@ def frontier(points: Sequence[tuple[float, float]]) -> list[bool]:
     ]
 
 
-def against_bytes(groups: Sequence[Group]) -> Iterator[Chart | Table]:
+def against_bytes(
+    groups: Sequence[Group], costs: Iterable[Column] = tuple(_COSTS)
+) -> Iterator[Chart | Table]:
     """A frontier for each world that several variants met: across worlds it would mean nothing."""
     headline = board_of(groups).headline
     rivals = [alike for alike in worlds(groups) if len(alike) > 1]
-    for cost, (name, about) in _COSTS.items():
+    for cost in costs:
+        name, about = _COSTS[cost]
         rows: list[dict[str, Cell]] = []
         for alike in rivals or [list(groups)]:
             known = [group for group in alike if group.estimate(cost.key)]

@@ -24,6 +24,7 @@ _SAME_SNAPSHOTS = (
         "algorithm.",
         "exchange.",
         "backhaul.",
+        "hub.",
         "runtime.",
         "reward.",
     ),

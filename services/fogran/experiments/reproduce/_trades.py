@@ -1,176 +1,169 @@
-"""What each strategy and codec buys for its bytes."""
+"""What each way to cooperate serves, and the bytes that it spends once and at every decision."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from fogran.columns import NOT_NEGATIVE
-from fogran.experiments.groups import COLUMNS, OVER_SEEDS, Group
-from fogran.experiments.report import Chart, Column, Series, Table, curve, lines
-from fogran.experiments.report.charts import COLOURS, GREY, MARKERS, intervals, legend, scale, split
-from fogran.experiments.report.frontier import frontier
+from fogran.experiments.groups import COLUMNS, DECISION_BYTES, OVER_SEEDS, TRAINING_BYTES, Group
+from fogran.experiments.report import Chart, Column, Table
+from fogran.experiments.report.frontier import against_bytes, frontier
+from fogran.experiments.standings import CENTRAL_NOTE
 from fogran.experiments.tables import Cell
+from fogran.problems.association.features.sets import OF_DECISION, OF_SET, sets_of
+from fogran.statistics import Estimate, estimate
+from fogran.storage.folder import RunFolder
+from fogran.storage.state import unpack_state
 
-Row = dict[str, Cell]
-_BYTES = "wire_bytes_per_step"
-_UNEVEN = "Each point rests on its own row's seeds, so those with few seeds are rough."
-
-
-def mean(group: Group, figure: str, seeds: Sequence[int] | None = None) -> float:
-    values = group.values(figure)
-    return float(np.mean([values[seed] for seed in seeds or values]))  # type: ignore[arg-type]
+SILENT, EVERYTHING, DEFAULT = "iddqn", "all, float32", "ma-ddqn (default)"
+SHARED_CSI, PLANNER = "shared-csi", "planner"
 
 
-def steps_to(series: Series, level: float) -> float | None:
-    """Where the curve first reaches the level, between the two checks around it."""
-    means, _ = split(series.y)
-    reached = np.flatnonzero(means >= level)
-    if not len(reached):
-        return None
-    around = slice(max(reached[0] - 1, 0), reached[0] + 1)
-    return float(np.interp(level, means[around], series.x[around]))
+@dataclass(frozen=True)
+class Method(Group):
+    family: str = ""
+    learns: bool = True  # if not, it needs no training, and has one run
+
+    @property
+    def once_bytes(self) -> float:
+        """On the wire, in all of training."""
+        return self.mean(lambda run: run.summary["exchange"]["wire_bytes"]) if self.learns else 0.0
+
+    @property
+    def decision_bytes(self) -> float:
+        return self.mean(DECISION_BYTES.key)
+
+    def lead_over(self, other: "Method") -> Estimate:
+        """In UEs served, paired by seed. A rule's one figure stands for every seed."""
+        if self.learns == other.learns:
+            return self.gain_over(other, "served")
+        ours, theirs = (np.array(list(each.values("served").values())) for each in (self, other))
+        return estimate(ours - theirs)
+
+    @cached_property
+    def values_per_tuple(self) -> float:
+        """The features that the `sets` network works out from a tuple, as a mean over its own."""
+        return self.mean(_values_per_tuple)
+
+    @property
+    def feature_bytes(self) -> float:
+        """What its usable tuples would cost as float32 features, with no headers."""
+        tuples = self.mean(lambda run: run.summary["exchange"]["usable_tuples_sent_if_all"])
+        return 4 * self.values_per_tuple * tuples
 
 
-def trade_rows(groups: Sequence[Group]) -> list[Row]:
-    """The first group exchanges nothing, and the second everything."""
-    alone, full = groups[:2]
-    rows: list[Row] = []
-    for group in groups:
-        seeds = list(group.values("served"))
-        gain = mean(full, "served", seeds) - mean(alone, "served", seeds)
-        own_gain = mean(group, "served") - mean(alone, "served", seeds)
-        rows.append(
-            {
-                "exchange": group.label,
-                "seeds": len(seeds),
-                "updates": mean(group, "updates"),
-                "served": group.estimate("served"),
-                "gain": None if group is alone else group.gain_over(alone, "served"),
-                "against_all": None if group is full else group.gain_over(full, "served"),
-                "gain_kept": own_gain / gain if gain > 0 else None,
-                _BYTES: mean(group, _BYTES),
-                "bytes_share": mean(group, _BYTES) / mean(full, _BYTES),
-            }
-        )
-    return rows
+Methods = Mapping[str, Method]
 
 
-def trade_table(
-    name: str, title: str, groups: Sequence[Group], rows: Sequence[Row], *more: Column
-) -> Table:
+def gain_kept(method: Method, methods: Methods) -> float | None:
+    """Its gain over the silent learner, as a share of that from sharing every tuple."""
+    silent = methods[SILENT].mean("served")
+    whole = methods[EVERYTHING].mean("served") - silent
+    return (method.mean("served") - silent) / whole if whole > 0 and method.learns else None
+
+
+def decisions_to_overtake(talker: Method, learner: Method) -> float | None:
+    """After which the talker has sent more in all. None if it does from the start, or never."""
+    behind, gaining = (
+        learner.once_bytes - talker.once_bytes,
+        talker.decision_bytes - learner.decision_bytes,
+    )
+    return behind / gaining if behind > 0 and gaining > 0 else None
+
+
+def trades(name: str, title: str, methods: Methods) -> Iterator[Chart | Table]:
+    parts = [_comparison(methods), *_overtaking(methods)]
+    learners = [method for method in methods.values() if method.learns]
+    for groups, cost in (learners, TRAINING_BYTES), (list(methods.values()), DECISION_BYTES):
+        charts = [part for part in against_bytes(groups, [cost]) if isinstance(part, Chart)]
+        yield from (_within(name, title, chart) for chart in charts)
+    yield from (_within(name, title, table) for table in parts)
+
+
+def _within(name: str, title: str, part: Chart | Table) -> Chart | Table:
+    return replace(part, name=f"{name}-{part.name}", title=f"{title}: {part.title}")
+
+
+def _comparison(methods: Methods) -> Table:
+    everything = methods[EVERYTHING]
+    billed = [each for each in methods.values() if each.learns and not each.central]
+    points = [(each.once_bytes, each.mean("served")) for each in billed]
+    best = [each.label for each, on in zip(billed, frontier(points), strict=True) if on]
+    rivals = {"over_silent": SILENT, "over_default": DEFAULT, "over_planner": PLANNER}
+    rows: list[dict[str, Cell]] = [
+        {
+            "method": method.name,
+            "family": method.family,
+            "seeds": len(method.runs),
+            "updates": method.mean("updates"),
+            "served": method.estimate("served"),
+            **{
+                key: None if name == rival else method.lead_over(methods[rival])
+                for key, rival in rivals.items()
+            },
+            "gain_kept": gain_kept(method, methods),
+            "once_bytes": method.once_bytes,
+            "share_of_features": method.once_bytes / (everything.feature_bytes or math.nan),
+            "decision_bytes": method.decision_bytes,
+            "frontier": "yes" if name in best else "",
+        }
+        for name, method in methods.items()
+    ]
     columns = (
-        *(Column("exchange"), Column("seeds", decimals=0), COLUMNS["updates"], COLUMNS["served"]),
-        *(Column("gain", "gain over none"), Column("against_all", f"against {groups[1].label}")),
-        *(COLUMNS[_BYTES], Column("bytes_share", f"bytes, % of {groups[1].label}", 100, 1), *more),
+        *(Column("method"), Column("family"), Column("seeds", decimals=0), COLUMNS["updates"]),
+        *(COLUMNS["served"], Column("over_silent", f"over {SILENT}", csv_only=True)),
+        *(Column("over_default", "over default"), Column("over_planner", f"over {PLANNER}")),
+        Column("gain_kept", "gain kept, %", 100, 0),
+        Column("once_bytes", "kB once", 1e-3, 0, bounds=NOT_NEGATIVE),
+        Column("share_of_features", csv_only=True),
+        *(
+            replace(DECISION_BYTES, key="decision_bytes", heading="B a decision"),
+            Column("frontier"),
+        ),
     )
     caption = (
-        f"{OVER_SEEDS} Differences use the seeds that both rows have; the rest, its own. "
-        "Strategy all sends every tuple that its receiver can use, over the links that exist."
+        f"{OVER_SEEDS} Every learner trains for {everything.mean('steps'):,.0f} steps. The gain is "
+        f"that of {EVERYTHING} over {SILENT}. Bytes are those on the wire, over all links, and the "
+        "frontier is that of the learners' bytes in training."
     )
-    return Table(name, title, columns, rows, caption)
+    caption += f" {CENTRAL_NOTE}" * any(method.central for method in methods.values())
+    return Table("methods", "every method", columns, rows, caption)
 
 
-def scarce_trades(groups: Sequence[Group]) -> Iterator[Chart | Table]:
-    rows = trade_rows(groups)
-    curves = [curve(group, "served", "checks") for group in groups]
-    level = float(split(curves[0].y)[0][-1])
-    on_frontier = frontier([(mean(group, _BYTES), mean(group, "served")) for group in groups])
-    for row, series, best in zip(rows, curves, on_frontier, strict=True):
-        row |= {"steps_to_quality": steps_to(series, level), "frontier": "yes" if best else ""}
-    quality = (
-        f"Steps to quality: until the mean greedy curve first reaches {level:.2f} served, "
-        "where learning without exchange ends."
-    )
-    yield trade_table(
-        "scarce",
-        "Scarce experience: every strategy and codec",
-        groups,
-        rows,
-        Column("gain_kept", "gain kept, %", 100, 0),
-        Column("steps_to_quality", "steps to quality", decimals=0),
-        Column("frontier"),
-    )
-    yield _against_bytes("served", "UEs served", groups, rows, 1, OVER_SEEDS)
-    yield _against_bytes("steps_to_quality", "steps to quality", groups, rows, -1, quality)
-    shown = [
-        replace(each, x=each.x[1:], y=each.y[1:])  # the first check comes before any update
-        for index, each in enumerate(curves)
-        if index < 2 or on_frontier[index]
+def _overtaking(methods: Methods) -> Iterator[Table]:
+    scenario = methods[DEFAULT].runs[0].scenario
+    rows: list[dict[str, Cell]] = [
+        {
+            "talker": talker.name,
+            "learner": learner.name,
+            "decisions": decisions,
+            "episodes": decisions / scenario.episode_ticks,
+            "lead": talker.lead_over(learner),
+        }
+        for talker in methods.values()
+        for learner in methods.values()
+        if (decisions := decisions_to_overtake(talker, learner))
     ]
-    yield lines(
-        "scarce-curves",
-        "Scarce experience: learning curves of the frontier",
-        shown[: len(COLOURS)],
-        "training steps",
-        "UEs served, greedy",
-        OVER_SEEDS,
+    columns = (
+        *(Column("talker", "this method"), Column("learner", "has sent more than")),
+        *(Column("decisions", "after decisions", decimals=0), Column("episodes", decimals=0)),
+        Column("lead", "and serves more by"),
     )
+    caption = "A decision is the vote of all FAPs on one UE."
+    if rows:
+        yield Table("overtaking", "bytes once, against bytes always", columns, rows, caption)
 
 
-def _against_bytes(
-    key: str, label: str, groups: Sequence[Group], rows: Sequence[Row], sign: int, caption: str
-) -> Chart:
-    """`sign` is 1 where more is better, and −1 where less is."""
-    costs = np.array([row[_BYTES] for row in rows], float)
-    means, half_widths = split([row[key] for row in rows])  # type: ignore[misc]
-    _, reach = intervals([row[key] for row in rows], 1, NOT_NEGATIVE)  # type: ignore[misc]
-    exchanges = [group.runs[0].scenario.exchange for group in groups]  # type: ignore[attr-defined]
-    shown = [row for row in range(1, len(rows)) if costs[row] and np.isfinite(means[row])]
-    strategies = list(dict.fromkeys(each.strategy for each in exchanges[1:]))
-    codecs = list(dict.fromkeys(each.codec for each in exchanges[1:]))
-
-    def draw(figure: Figure) -> None:
-        axes = figure.subplots()
-        axes.set(xlabel="learning traffic, wire bytes a step", ylabel=label)
-        marks = {}
-        for row in shown:
-            strategy, codec = exchanges[row].strategy, exchanges[row].codec
-            index = strategies.index(strategy)
-            bar = axes.errorbar(
-                costs[row],
-                means[row],
-                reach[:, [row]],
-                fmt=MARKERS[index],
-                c=COLOURS[index],
-                lw=0.6,
-                ms=6,
-            )
-            marks[strategy] = bar[0]
-            axes.annotate(
-                str(codecs.index(codec) + 1),
-                (costs[row], means[row]),
-                (5, 4),
-                textcoords="offset points",
-                fontsize=7,
-            )
-        best = frontier([(costs[row], sign * means[row]) for row in (0, *shown)])[1:]
-        edge = sorted(
-            (row for row, on in zip(shown, best, strict=True) if on), key=costs.__getitem__
-        )
-        (marks["frontier"],) = axes.plot(
-            costs[edge],
-            means[edge],
-            "o-",
-            c="black",
-            lw=0.8,
-            ms=11,
-            mfc="none",
-            drawstyle="steps-post",
-        )
-        marks["none"] = axes.axhline(means[0], c=GREY, ls="--", lw=0.9)
-        # Set by hand, since it may be that no row reaches the level and nothing is drawn.
-        axes.set_xlim(costs[costs > 0].min() / 1.3, costs.max() * 1.3)
-        scale(axes, "x", log=True)
-        if np.isfinite(half_widths).any():  # or one wide interval would flatten all the rest
-            margin = 2 * np.nanmedian(half_widths) + 0.01
-            axes.set_ylim(max(np.nanmin(means) - margin, 0), np.nanmax(means) + margin)
-        numbered = "   ".join(f"{number} {codec}" for number, codec in enumerate(codecs, start=1))
-        axes.set_title(f"Codecs:   {numbered}", fontsize=8)
-        legend(figure, list(marks.items()))
-
-    name = f"{key.replace('_', '-')}-against-bytes"
-    return Chart(
-        name, f"Scarce experience: {label} against bytes", draw, f"{caption} {_UNEVEN}", 4.2
+def _values_per_tuple(run: RunFolder) -> float | None:
+    if not (checkpoint := run.checkpoints.latest()):
+        return None
+    seats = (
+        unpack_state(unpack_state(checkpoint.parts[name])["state"])
+        for name in run.scenario.agent_names
     )
+    replays = (dict(seat["agent"]["held"])["replay"]["state"] for seat in seats)
+    rows = np.concatenate([replay["observations"] for replay in replays]).astype(np.float32)
+    return len(sets_of(rows).features) / len(rows) * len(OF_SET) + len(OF_DECISION)

@@ -73,6 +73,10 @@ class Sweeper:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def with_plugins(self, plugins: Sequence[str | Path]) -> "Sweeper":
+        """Another for the same folder, with workers of its own."""
+        return Sweeper(self.out, self._count, plugins, self._ray, self._deadline_s, self._progress)
+
     def close(self) -> None:
         if self._workers:
             self._workers.close()
