@@ -56,7 +56,8 @@ def test_a_users_agent_is_compared_with_every_built_in_method(tmp_path):
         return {name for name, row in rows.items() if float(row[key])}
 
     assert having("decision_bytes") == {"shared-csi", "mine"}
-    assert rows.keys() - having("once_bytes") == {SILENT, "ippo", "shared-csi", "planner"}
+    free = rows.keys() - having("once_bytes") - {"budget"}  # which so short a run cannot fill
+    assert free == {SILENT, "ippo", "shared-csi", "planner"}
     for family in "DQN", "mixed DQN", "PPO":
         (updates,) = {row["updates"] for row in rows.values() if row["family"] == family}
         assert float(updates) > 0
@@ -132,8 +133,10 @@ def test_the_verdict_names_what_beats_the_default_and_only_that():
         method("lucky", [9.5, 7.6, 8.2], 20_000),
         method("talker", [9.1], 5000, decision_bytes=30),
     )
-    assert "not the best choice. More UEs for fewer bytes: winner (0.50 ± 0.01 UEs more" in said
-    assert "do better: talker (1.00 ± 0.25 UEs more, for 30.0 bytes a decision, which" in said
+    assert (
+        "not the best choice. More UEs for fewer bytes: winner (a lead of 0.50 ± 0.01 UEs" in said
+    )
+    assert "do better: talker (a lead of 1.00 ± 0.25 UEs, for 30.0 bytes a decision" in said
     assert "after 2,000 decisions" in said and "cannot tell their UEs apart: lucky" in said
     assert "is winner, for 10 kB once. That is 1/300" in said
 

@@ -117,11 +117,12 @@ def reproduce(
     from fogran.experiments import reproduce as studies
     from fogran.experiments.sweep.plan import parse_variants
 
-    make, variants = studies.find(study), parse_variants(variant or ())
+    variants = parse_variants(variant or ())
     if (variants or plugins) and study != "overhead":
         raise InputError(f"only the study overhead takes --variant and --plugin, and not {study}")
     if plugins and not variants:
         raise InputError("a plug-in needs a row: add --variant 'NAME: train.algorithm=NAME'")
+    make = studies.find(study)
     with _sweeper(out, workers, ray=ray) as sweeper:
         if variants:
             from fogran.experiments.reproduce import overhead

@@ -49,7 +49,7 @@ def _against_the_default(methods: Methods) -> Iterator[str]:
             method.once_bytes < default.once_bytes
             and method.decision_bytes <= default.decision_bytes
         )
-        figures = f"{_ues(lead)} UEs more, for {_cost(method)}"
+        figures = f"a lead of {_ues(lead)} UEs, for {_cost(method)}"
         if decisions := decisions_to_overtake(method, default):
             figures += f", which is more in all after {decisions:,.0f} decisions"
         if side > 0:
