@@ -41,7 +41,6 @@ def advantages(
     return advantage[chose]
 
 
-def minibatches(size: int, epochs: int, parts: int, rng: np.random.Generator) -> list[Array]:
-    """For each epoch, the numbers below `size` shuffled and cut into parts. None is empty."""
-    cuts = (np.array_split(rng.permutation(size), parts) for _ in range(epochs))
-    return [part for cut in cuts for part in cut if len(part)]
+def minibatches(size: int, parts: int, rng: np.random.Generator) -> list[Array]:
+    """The numbers below `size`, dealt at random into parts. Each is sorted, and none is empty."""
+    return [np.sort(part) for part in np.array_split(rng.permutation(size), parts) if len(part)]

@@ -17,7 +17,8 @@ from fogran.problems.association.agents.dqn import LARGEST_NORM
 from fogran.problems.association.agents.encodings import encoding_of
 from fogran.problems.association.agents.episodes import Recording, require_time_to_learn
 from fogran.problems.association.agents.learner import annealing
-from fogran.problems.association.agents.set_network import SOFTNESS
+from fogran.problems.association.agents.set_network import SOFTNESS, SetNetwork
+from fogran.problems.association.features.sets import sets_of
 from fogran.problems.association.game.view import View
 from fogran.runtime.agent import Agent, Participant, Settings
 from fogran.runtime.tensors import load_into, weights_of
@@ -45,12 +46,21 @@ class Rollout(NamedTuple):
     logit: Array  # [n]: the log odds of yes, as played
 
 
+Minibatch = tuple[Array, tuple[Any, ...]]  # the numbers of its decisions, and their `prepared` rows
+
+
 def new_network(owner: Participant, purpose: str) -> nn.Module:
     """`train.network`: rows [n, D] -> [n, 2], for no and yes."""
     train, inputs = owner.scenario.train, len(encoding_of(owner.scenario).names)
     return lookup("network", train.network)(
         train, inputs, owner.context.stream(purpose, owner.index)
     )
+
+
+def prepared(rows: Array, network: nn.Module) -> tuple[Any, ...]:
+    """The arguments of a network of this kind. Sets are then worked out once for all epochs."""
+    tensor = torch.tensor(rows, device=next(network.parameters()).device)
+    return (tensor, sets_of(rows)) if isinstance(network, SetNetwork) else (tensor,)
 
 
 def state_values(outputs: Tensor) -> Tensor:
@@ -105,17 +115,19 @@ class Ppo(Agent):
         discount, gae_lambda = self.scenario.train.discount, self.settings.gae_lambda
         return advantages(rollout.reward, rollout.chose, values, discount, gae_lambda)
 
-    def improve(self, rollout: Rollout, advantage: Array, step: int) -> None:
-        if not len(advantage):
-            return
-        settings = self.settings
+    def minibatches(self, rollout: Rollout) -> list[Minibatch]:
+        parts = minibatches(len(rollout.rows), self.settings.minibatches, self.rng)
+        return [(part, prepared(rollout.rows[part], self.policy)) for part in parts]
+
+    def improve(self, rollout: Rollout, parts: list[Minibatch], advantage: Array) -> None:
+        settings, train = self.settings, self.scenario.train
         if len(advantage) > 1:
             advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-6)
-        rate = settings.policy_learning_rate * annealing(self.scenario.train, step)
-        for part in minibatches(len(advantage), settings.epochs, settings.minibatches, self.rng):
-            columns = rollout.rows, rollout.logit, rollout.yes, advantage
-            rows, *played = (self.tensor(each[part]) for each in columns)
-            loss = ppo_loss(self._logits(rows), *played, settings.clip, settings.entropy_weight)  # type: ignore[call-arg]
+        rate = settings.policy_learning_rate * annealing(train, self.context.tick * train.lanes)
+        columns = self.tensor(np.stack([rollout.logit, rollout.yes, advantage]))
+        for part, inputs in parts * settings.epochs:
+            logit, (played, yes, gain) = self._logits(*inputs), columns[:, part]
+            loss = ppo_loss(logit, played, yes, gain, settings.clip, settings.entropy_weight)
             self.log(policy_loss=descend(self.optimiser, loss, rate, LARGEST_NORM))
             self.updates += 1
 
@@ -131,8 +143,8 @@ class Ppo(Agent):
     def tensor(self, values: Array) -> Tensor:
         return torch.tensor(values, dtype=torch.float32, device=self.device)
 
-    def _logits(self, rows: Tensor) -> Tensor:
-        return self.settings.logit_scale * self.policy(rows).diff()[:, 0]
+    def _logits(self, *inputs: Any) -> Tensor:
+        return self.settings.logit_scale * self.policy(*inputs).diff()[:, 0]
 
 
 class Ippo(Ppo):
@@ -144,14 +156,15 @@ class Ippo(Ppo):
     def learn(self, step: int) -> float | None:
         if not self.rollouts or not len((rollout := self.rollouts.pop()).rows):
             return None
-        settings, rows = self.settings, self.tensor(rollout.rows)
+        parts, values = self.minibatches(rollout), np.zeros_like(rollout.logit)
         with torch.no_grad():
-            values = state_values(self.critic(rows)).numpy(force=True)
+            for part, inputs in parts:
+                values[part] = state_values(self.critic(*inputs)).numpy(force=True)
         advantage = self.advantages(rollout, values)
-        self.improve(rollout, advantage, step)
-        target, losses = self.tensor(values + advantage), []
-        rate = settings.critic_learning_rate * annealing(self.scenario.train, step)
-        for part in minibatches(len(rows), settings.epochs, settings.minibatches, self.rng):
-            loss = nn.functional.mse_loss(state_values(self.critic(rows[part])), target[part])
+        self.improve(rollout, parts, advantage)
+        target, losses, train = self.tensor(values + advantage), [], self.scenario.train
+        rate = self.settings.critic_learning_rate * annealing(train, step - train.lanes)
+        for part, inputs in parts * self.settings.epochs:
+            loss = nn.functional.mse_loss(state_values(self.critic(*inputs)), target[part])
             losses.append(descend(self.critic_optimiser, loss, rate, LARGEST_NORM))
         return float(np.mean(losses))

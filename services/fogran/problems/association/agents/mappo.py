@@ -3,6 +3,8 @@
 After each episode a FAP sends the views in which it had a choice, and gets a value for each.
 """
 
+from typing import Any
+
 import numpy as np
 import torch
 from pydantic import Field
@@ -27,6 +29,7 @@ from fogran.problems.association.agents.ippo import (
     PpoSettings,
     Rollout,
     new_network,
+    prepared,
     state_values,
 )
 from fogran.problems.association.agents.learner import annealing
@@ -53,10 +56,10 @@ class TeamCritic(nn.Module):
         for parameter in self.correction[-1].parameters():
             nn.init.zeros_(parameter)
 
-    def forward(self, rows: Tensor, yes: Array, chose: Array, reward: Array) -> Tensor:
-        """`chose` is bool [FAPs, lanes, steps] and `reward` [lanes, steps]. `rows` [n, D], `yes`
-        [n] and the result [n] are in the order of `np.nonzero(chose)`."""
-        fap, lane, step = np.nonzero(chose)
+    def forward(self, inputs: tuple[Any, ...], yes: Array, chose: Array, reward: Array) -> Tensor:
+        """`chose` is bool [FAPs, lanes, steps] and `reward` [lanes, steps]. The n `prepared` rows,
+        `yes` [n] and the result [n] are in the order of `np.nonzero(chose)`."""
+        rows, (fap, lane, step) = inputs[0], np.nonzero(chose)
         numbers = np.full(chose.shape, -1)
         numbers[chose] = np.arange(len(fap))
         latest = np.maximum.accumulate(numbers, axis=2)[:, lane, step]  # [FAPs, n]
@@ -70,7 +73,7 @@ class TeamCritic(nn.Module):
             earned[own] - earned[peer],
         )
         vote, waited, since = (rows.new_tensor(each) for each in columns)
-        outputs = self.local(rows)
+        outputs = self.local(*inputs)
         value, lean = state_values(outputs), outputs.diff()[peer, 0]
         pair = torch.stack([value[peer] - since - value[own], lean, vote, lean * vote, waited], 1)
         overview = rows[:, : self._overview]
@@ -103,24 +106,26 @@ class CriticHub(EpisodeHub):
         if not chose.any():
             return
         yes, rows = (np.concatenate([reports[name][k] for name in names]) for k in ("yes", "rows"))
-        inputs = torch.tensor(rows, device=self.device)
+        (fap, lane, _), values, parts = np.nonzero(chose), np.zeros(len(yes), np.float32), []
+        # Whole lanes, since a decision's value depends on the other FAPs' in its lane.
+        for lanes in minibatches(train.lanes, settings.minibatches, self.rng):
+            if (part := np.isin(lane, lanes)).any():
+                inputs = prepared(rows[part], self.critic.local)
+                parts.append((part, (inputs, yes[part], chose[:, lanes], reward[lanes])))
         with torch.no_grad():
-            values = self.critic(inputs, yes, chose, reward).numpy(force=True)
-        fap, lane, _ = np.nonzero(chose)
+            for part, arguments in parts:
+                values[part] = self.critic(*arguments).numpy(force=True)
         for index, name in enumerate(names):
             self.send(name, VALUES, {"episode": episode, "v": values[fap == index]}, "float16")
 
         every = np.tile(reward, (len(chose), 1)), np.concatenate(chose)  # a lane for each FAP
         target = values + advantages(*every, values, train.discount, settings.gae_lambda)
         rate = settings.critic_learning_rate * annealing(train, self.context.tick * train.lanes)
-        # Whole lanes, since a decision's value depends on the other FAPs' in its lane.
-        for lanes in minibatches(train.lanes, settings.epochs, settings.minibatches, self.rng):
-            if (part := np.isin(lane, lanes)).any():
-                lanes.sort()
-                got = self.critic(inputs[part], yes[part], chose[:, lanes], reward[lanes])
-                loss = nn.functional.mse_loss(got, got.new_tensor(target[part]))
-                self.log(loss=descend(self.optimiser, loss, rate, LARGEST_NORM))
-                self.updates += 1
+        for part, arguments in parts * settings.epochs:
+            got = self.critic(*arguments)
+            loss = nn.functional.mse_loss(got, got.new_tensor(target[part]))
+            self.log(loss=descend(self.optimiser, loss, rate, LARGEST_NORM))
+            self.updates += 1
 
 
 class Mappo(Ppo):
@@ -169,6 +174,7 @@ class Mappo(Ppo):
             self.log(valued_share=values is not None)
             if values is None:
                 returns = returns_of(rollout.reward, self.scenario.train.discount)
-                self.improve(rollout, (returns - self.mean_returns)[rollout.chose], step)
+                advantage = (returns - self.mean_returns)[rollout.chose]
             else:
-                self.improve(rollout, self.advantages(rollout, values), step)
+                advantage = self.advantages(rollout, values)
+            self.improve(rollout, self.minibatches(rollout), advantage)

@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from fogran.learning.networks import initialise
 from fogran.plugins import register
 from fogran.problems.association.features import rows as at
-from fogran.problems.association.features.sets import OF_DECISION, OF_SET, sets_of
+from fogran.problems.association.features.sets import OF_DECISION, OF_SET, Sets, sets_of
 from fogran.problems.association.settings.training import Training
 
 SOFTNESS = 0.25  # of the maximum, in UEs
@@ -39,8 +39,9 @@ class SetNetwork(nn.Module):
         self.overall = _perceptron(len(OF_DECISION), *hidden[:1], 2)
         self.baseline_share = 1.0  # less where several FAPs' Q-values add up to the team's
 
-    def forward(self, rows: Tensor) -> Tensor:
-        sets = sets_of(rows.numpy(force=True))
+    def forward(self, rows: Tensor, sets: Sets | None = None) -> Tensor:
+        """`sets` are those of the rows, for a caller that uses them more than once."""
+        sets = sets or sets_of(rows.numpy(force=True))
         features, side, decisions = (torch.from_numpy(part).to(rows.device) for part in sets)
         best = _soft_maxima(self.score(features)[:, 0], side, 2 * len(rows)).view(-1, 2)
         share, bias = self.overall(decisions).unbind(1)

@@ -75,7 +75,7 @@ def draw(context: Context, tick: int, replay: dict[int, tuple[Array, ...]]) -> l
     if not due or end <= 0 or not replay:
         return [np.zeros((0, train.batch), bool)]
     rng, shape = context.stream("batches", tick), (due, train.batch)
-    episode = np.sort(rng.integers(max(end - window_episodes(context.scenario), 0), end, shape))
+    episode = rng.integers(max(end - window_episodes(context.scenario), 0), end, shape)
     held, place = np.isin(episode, list(replay)), rng.random(shape)
     episode, place = episode[held], place[held]
     like = next(iter(replay.values()))
