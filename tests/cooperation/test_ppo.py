@@ -105,7 +105,7 @@ def test_the_teams_critic_knows_the_past_of_its_lane_and_nothing_else():
 def test_both_make_the_same_updates_and_only_mappo_sends(network):
     settings = {"train.network": network, "train.lanes": 16, "train.steps": 16 * 6 * 3}
     ippo, mappo = (Rig(tiny(settings, {"train.algorithm": a})).play() for a in ("ippo", "mappo"))
-    assert {rig.agent(fap).updates for rig in (ippo, mappo) for fap in range(3)} == {2 * 9}
+    assert {rig.agent(fap).updates for rig in (ippo, mappo) for fap in range(3)} == {2 * 8}
     assert total(ippo.accounts())["messages_sent"] == 0
     for topic in "views", "values":
         figures = total(mappo.accounts(), topic)

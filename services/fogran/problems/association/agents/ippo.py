@@ -25,8 +25,8 @@ from fogran.runtime.tensors import load_into, weights_of
 
 
 class PpoSettings(Settings):
-    epochs: int = Field(3, ge=1, le=1000, description="Passes over each episode's decisions.")
-    minibatches: int = Field(3, ge=1, le=1000, description="Updates in each pass.")
+    epochs: int = Field(2, ge=1, le=1000, description="Passes over each episode's decisions.")
+    minibatches: int = Field(4, ge=1, le=1000, description="Updates in each pass.")
     policy_learning_rate: float = Field(3e-3, gt=0, le=10, description="Adam's, at the start.")
     critic_learning_rate: float = Field(4e-3, gt=0, le=10, description="Adam's, at the start.")
     clip: float = Field(0.2, gt=0, le=1, description="PPO's bound ε on the ratio of chances.")

@@ -41,7 +41,7 @@ from fogran.runtime.agent import Settings
 from fogran.runtime.context import Context, Message
 from fogran.scenario.backhaul import Codec
 
-KEPT, Q_VALUES, GRADIENTS = "kept-steps", "q-values", "gradients"
+KEPT, Q_VALUES, GRADIENTS = "kept_steps", "played_q", "gradients"
 
 
 class VdnSettings(Settings):

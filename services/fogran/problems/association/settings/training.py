@@ -34,8 +34,8 @@ FLAT_DEFAULTS: dict[str, Any] = {
 class Training(CommonTraining):
     algorithm: Algorithm = Field(
         "ma-ddqn",
-        description="`ma-ddqn`, `iddqn`, `planner`, `external` or a plug-in; "
-        "or a list, with one for each FAP.",
+        description="`ma-ddqn`, `iddqn`, [another way to cooperate](cooperation.md), `planner`, "
+        "`external` or a plug-in; or a list, with one for each FAP.",
     )
     network: str = Field(
         "sets",
