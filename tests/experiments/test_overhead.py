@@ -105,10 +105,10 @@ class Finished:
     summary: dict
 
 
-def method(name, served, once_bytes, decision_bytes=0):
+def method(name, served, once_bytes, decision_bytes=0, family="DQN"):
     exchange = {"wire_bytes": once_bytes, "usable_tuples_sent_if_all": 1000}
     runs = [Finished({"seed": seed, "exchange": exchange}) for seed in range(len(served))]
-    made = Method(name, runs, family="DQN" if len(served) > 1 else "rule", learns=len(served) > 1)
+    made = Method(name, runs, family=family, learns=len(served) > 1)
     common = {"decision_bytes_per_step": decision_bytes, "updates": 10}
     vars(made).update(figures=[common | {"served": each} for each in served], values_per_tuple=750)
     return made
@@ -127,18 +127,18 @@ def verdict_with(*others):
 def test_the_verdict_names_what_beats_the_default_and_only_that():
     alone = verdict_with()
     assert "No method clearly serves more" in alone and "not the best" not in alone
-    assert f"is {DEFAULT}, for 60 kB once. That is 1/50 of the 3.0 MB" in alone
+    assert "3.0 MB" in alone and alone.endswith(f"is {DEFAULT} (60 kB once, or 1/50 of that).")
     said = verdict_with(
-        method("winner", [8.5, 8.6, 8.71], 10_000),
+        method("winner", [8.5, 8.6, 8.71], 10_000, family="PPO"),
         method("lucky", [9.5, 7.6, 8.2], 20_000),
-        method("talker", [9.1], 5000, decision_bytes=30),
+        method("talker", [9.1], 5000, decision_bytes=30, family="rule"),
     )
     assert (
         "not the best choice. More UEs for fewer bytes: winner (a lead of 0.50 ± 0.01 UEs" in said
     )
     assert "do better: talker (a lead of 1.00 ± 0.25 UEs, for 30.0 bytes a decision" in said
     assert "after 2,000 decisions" in said and "cannot tell their UEs apart: lucky" in said
-    assert "is winner, for 10 kB once. That is 1/300" in said
+    assert "is winner (10 kB once, or 1/300 of that). In the DQN family it is lucky" in said
 
 
 @pytest.mark.parametrize(

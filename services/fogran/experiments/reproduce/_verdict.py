@@ -79,17 +79,23 @@ def _cheapest(methods: Methods) -> Iterator[str]:
     ]
     if not keepers:
         return
-    best = min(keepers, key=lambda method: (method.decision_bytes, method.once_bytes))
+    keepers.sort(key=lambda method: (method.decision_bytes, method.once_bytes))
     yield (
-        f"By the means, the cheapest learner that keeps {MOST_OF_THE_GAIN:.0%} of this is "
-        f"{best.name}, for {_cost(best)}."
+        f"As float32 features, {everything.values_per_tuple:,.0f} of them each, those tuples would "
+        f"take {everything.feature_bytes / 1e6:,.1f} MB. By the means, the cheapest learner that "
+        f"keeps {MOST_OF_THE_GAIN:.0%} of the gain is {_saving(keepers[0], everything)}."
     )
-    if best.once_bytes:
-        yield (
-            f"That is 1/{everything.feature_bytes / best.once_bytes:,.0f} of the "
-            f"{everything.feature_bytes / 1e6:,.1f} MB that every usable tuple would take as "
-            f"float32 features, at {everything.values_per_tuple:,.0f} values each."
-        )
+    # Another family may win by learning better, and not by what it shares.
+    akin = next(method for method in keepers if method.family == everything.family)
+    if akin is not keepers[0]:
+        yield f"In the {akin.family} family it is {_saving(akin, everything)}."
+
+
+def _saving(method: Method, everything: Method) -> str:
+    if not method.once_bytes:
+        return f"{method.name} ({_cost(method)})"
+    times = everything.feature_bytes / method.once_bytes
+    return f"{method.name} ({_cost(method)}, or 1/{times:,.0f} of that)"
 
 
 def _ues(figure: Estimate | None) -> str:

@@ -29,7 +29,7 @@ AWAITED_ROUNDS = 16  # a mean that comes later than this is stale
 
 
 class FedAvgSettings(RoundSettings):
-    every_ticks: int = Field(20, ge=1, description="Ticks between rounds.")
+    every_ticks: int = Field(5, ge=1, description="Ticks between rounds.")
 
 
 class Averager(Hub):
