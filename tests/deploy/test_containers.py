@@ -27,6 +27,7 @@ from deploy.support import (
     until,
 )
 from fogran.experiments.run import run
+from fogran.runtime.problem import team_of
 from fogran.scenario.load import load
 from fogran.storage.folder import RunFolder
 from fogran.testbed.docker import LABEL
@@ -271,6 +272,6 @@ def test_the_subchannel_compose_file_names_its_nodes(environment):
         "console",
         "emulator",
         "cloud",
-        *load("qtran-5x5").node_names,
+        *team_of(load("qtran-5x5")).names,
     }
     assert config["services"]["console"]["build"]["context"] == str(ROOT)

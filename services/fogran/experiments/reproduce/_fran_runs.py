@@ -1,5 +1,6 @@
 """The runs behind the F-RAN paper's figures and tables."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,17 @@ from fogran.experiments.groups import Group
 from fogran.experiments.reproduce._recipes import PLENTIFUL, QUICK
 from fogran.experiments.sweep import Plan, Sweeper
 from fogran.plugins import lookup
-from fogran.problems.association.agents.build import greedy_policy, trained_learners
 from fogran.problems.association.game.episode import Episode
 from fogran.problems.association.scoring import healthy_backhaul
 from fogran.problems.association.settings.scenario import AssociationScenario
 from fogran.problems.association.snapshots.source import SnapshotSource
+from fogran.runtime.problem import team_of
+from fogran.runtime.seat import Seat
 from fogran.scenario.load import load
 from fogran.storage.folder import RunFolder
 from fogran.streams import stream
+from fogran.wire.generated.wire_pb2 import SetUp
+from fogran.wire.port import Port
 
 Runs = dict[tuple[str, str, int], Group]  # by (recipe, algorithm, files cached)
 
@@ -59,10 +63,7 @@ def train_sizes(sweeper: Sweeper, quick: bool) -> list[Group]:
 def returns(run: RunFolder, policy: str = LEARNER, reward: str = "paper") -> Array:
     """The sum of an episode's rewards, on each of the run's first evaluation snapshots."""
     episode = _unseen(run, reward, RETURN_SNAPSHOTS)
-    if policy == LEARNER:
-        vote = greedy_policy(episode.scenario, list(run.weights().values()))
-    else:
-        vote = lookup("policy", policy)
+    vote = partial(_votes, _learners(run)) if policy == LEARNER else lookup("policy", policy)
     rng = stream(episode.scenario.evaluation.seed, "policy")
     return np.sum([episode.step(vote(episode, rng)) for _ in range(episode.ues)], axis=0)
 
@@ -70,16 +71,33 @@ def returns(run: RunFolder, policy: str = LEARNER, reward: str = "paper") -> Arr
 def value_error(run: RunFolder) -> float:
     """For the default learner: the mean of (Q − return)² over its greedy, unseen choices."""
     episode = _unseen(run, "gain", VALUE_SNAPSHOTS)
-    learners: list[Any] = trained_learners(episode.scenario, list(run.weights().values()))
+    learners = _learners(run)
     values, choices, rewards = [], [], []
     while not episode.done:
-        seen = list(zip(learners, episode.observe(), strict=True))
+        views = zip(learners, episode.views(), strict=True)
+        seen = [(learner, learner.observation_of(view)) for learner, view in views]
         q = np.array([learner.q_values(each) for learner, each in seen])  # [J, N, A]
         choices.append(np.array([learner.has_choice(each) for learner, each in seen]))
         values.append(q.max(axis=2))
         rewards.append(episode.step((q.argmax(axis=2) * choices[-1]).T))
     to_come = np.cumsum(rewards[::-1], axis=0)[::-1]  # [K, N]
     return float(np.square(np.array(values) - to_come[:, None])[np.array(choices)].mean())
+
+
+def _learners(run: RunFolder) -> list[Any]:
+    """Each FAP's trained learner, as it is scored. These send nothing, so they need no mesh."""
+    team, learners = team_of(run.scenario), []
+    for name, weights in run.weights().items():
+        port = Port(run.scenario, name, team.names, evaluation=1)
+        seat = Seat(team, SetUp(nodes=team.names), port)
+        seat.load_policy(weights)
+        learners.append(seat.agent)
+    return learners
+
+
+def _votes(learners: list[Any], episode: Episode, rng: np.random.Generator) -> Array:
+    views = zip(learners, episode.views(), strict=True)
+    return np.stack([learner.take_turn(view) for learner, view in views], axis=1)
 
 
 def _unseen(run: RunFolder, reward: str, most_snapshots: int) -> Episode:

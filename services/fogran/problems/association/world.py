@@ -9,7 +9,6 @@ import numpy as np
 from fogran.arrays import LEARNER, Array, Row, Scores, State
 from fogran.plugins import lookup, names
 from fogran.problems.association.deliveries import Deliveries
-from fogran.problems.association.features.rows import row_length
 from fogran.problems.association.game.episode import REFUSALS, Episode
 from fogran.problems.association.game.measures import measures
 from fogran.problems.association.game.messenger import parts_of
@@ -81,9 +80,10 @@ class AssociationWorld(World):
     def layout(self) -> dict[str, Any]:
         faps = len(self._names)
         # An observation, the next one, a reward and an action.
-        train, antennas = self._scenario.train, self._scenario.network.most_antennas
-        flat = len(lookup("observation", train.observation).features)
-        tuple_bytes = 2 * 4 * (row_length(antennas) if train.network == "sets" else flat) + 4 + 1
+        # The paper has no sets, so beside them its tuples hold its own five values.
+        train = self._scenario.train
+        observation = "paper" if train.network == "sets" else train.observation
+        tuple_bytes = 2 * 4 * len(lookup("observation", observation).features) + 4 + 1
         return {
             "fap_xy_m": self._source.fap_xy.tolist(),
             "fap_labels": list(self._source.fap_labels),
