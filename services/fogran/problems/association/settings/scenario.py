@@ -15,7 +15,7 @@ from fogran.scenario.parts import parts, snapshots_in
 from fogran.scenario.world import Content, Mobility, Network, Power, Radio
 from fogran.statistics import Dependence
 
-SETS_FRACTION = 0.5  # of its tuples, which are already the closer decisions
+SETS_FRACTION = 0.8  # of its tuples, which are already the closer decisions
 
 
 class AssociationEvaluation(EvaluationSettings):

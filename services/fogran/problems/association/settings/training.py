@@ -104,10 +104,10 @@ class Training(CommonTraining):
         description="Score the mean weights over this latest share of the updates; 0: the last.",
     )
     epsilon: tuple[Chance, Chance] = Field(
-        (0.02, 0.02), description="Chance of a uniform action, at the start and at its floor."
+        (0.02, 0.005), description="Chance of a uniform action, at the start and at its floor."
     )
     temperature: tuple[Temperature, Temperature] = Field(
-        (0.2, 0.07),
+        (0.15, 0.05),
         description="Boltzmann temperature of the other actions, likewise; 0 takes the best.",
     )
     explore_share: float = Field(
