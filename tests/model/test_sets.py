@@ -243,7 +243,8 @@ def test_a_vote_is_worth_the_soft_maximum_of_its_sets():
     sets, q = sets_of(rows), network(torch.from_numpy(rows))
     scores = network.score(torch.from_numpy(sets.features))[:, 0] / SOFTNESS
     best = torch.stack([scores[sets.side == side].logsumexp(0) for side in range(2 * len(rows))])
-    torch.testing.assert_close(q.diff()[:, 0], SOFTNESS * best.view(-1, 2).diff()[:, 0])
+    bias = network.overall(torch.from_numpy(sets.decisions))[:, 1]
+    torch.testing.assert_close(q.diff()[:, 0], SOFTNESS * best.view(-1, 2).diff()[:, 0] + bias)
 
 
 def test_a_message_carries_each_ue_once():
