@@ -24,7 +24,7 @@ SOFTNESS = 0.25  # of the maximum, in UEs
 
 def _perceptron(*widths: int) -> nn.Sequential:
     pairs = [(nn.Linear(*ends), nn.ReLU(inplace=True)) for ends in pairwise(widths)]
-    return nn.Sequential(*(layer for pair in pairs for layer in pair))[:-1]
+    return nn.Sequential(*[layer for pair in pairs for layer in pair][:-1])
 
 
 class SetNetwork(nn.Module):

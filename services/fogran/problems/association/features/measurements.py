@@ -70,7 +70,9 @@ def measure(view: View, lanes: Array) -> Array:
         float(view.power_limit_w),
         bool(view.zero_forcing),
         _plain(view.channel, np.complex128),
-        *(_plain(values, np.int64) for values in (view.order, view.members, view.loads)),
+        _plain(view.order, np.int64),
+        _plain(view.members, np.int64),
+        _plain(view.loads, np.int64),
         _plain(view.served, np.bool_),
         _plain(view.sinr, np.float64),
         _plain(view.trial.sinr if view.trial else np.zeros(view.sinr.shape), np.float64),
@@ -84,7 +86,7 @@ def measure(view: View, lanes: Array) -> Array:
 
 def _plain(values: Array, dtype: type) -> Array:
     """One memory layout and one type for each argument, so that the kernel is compiled once."""
-    return np.require(values, dtype, "CW")
+    return np.require(values, dtype, ["C", "W"])
 
 
 def _tables(view: View) -> Tables:

@@ -1,6 +1,6 @@
 """The scenario of the first problem: FAPs choose which UEs to serve."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -85,7 +85,7 @@ class AssociationScenario(Scenario):
         given = self.exchange.model_fields_set
         if "fraction" not in given:
             fraction = SETS_FRACTION if self.train.network == "sets" else Exchange().fraction
-            values = vars(self.exchange) | {"fraction": fraction}
+            values: dict[str, Any] = vars(self.exchange) | {"fraction": fraction}
             vars(self)["exchange"] = Exchange.model_construct(given, **values)
         return self
 

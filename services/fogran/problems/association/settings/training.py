@@ -39,7 +39,8 @@ class Training(CommonTraining):
     )
     network: str = Field(
         "sets",
-        description="`sets`; or `mlp` or a plug-in, with [other defaults](learning.md#the-mlp-network).",
+        description="The Q-network: `sets`, `mlp` or a plug-in. "
+        "The last two have [other defaults](learning.md#the-mlp-network).",
     )
     steps: int = Field(409_600, ge=1, le=10**12, description="Training steps, summed over lanes.")
     lanes: int = Field(128, ge=1, le=8192, description="Independent snapshots played in each tick.")
