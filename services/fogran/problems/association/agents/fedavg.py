@@ -8,7 +8,6 @@ No FAP waits for the mean. It goes on learning, and adds that progress to the me
 from typing import Any
 
 import numpy as np
-from pydantic import Field
 
 from fogran.arrays import Array
 from fogran.learning.batch import Batch
@@ -26,10 +25,6 @@ from fogran.runtime.context import Message
 TOPIC = "model"
 BLOCK = 64  # neighbouring weights that share a scale under the int8 codec
 AWAITED_ROUNDS = 16  # a mean that comes later than this is stale
-
-
-class FedAvgSettings(RoundSettings):
-    every_ticks: int = Field(5, ge=1, description="Ticks between rounds.")
 
 
 class Averager(Hub):
@@ -60,7 +55,7 @@ class Averager(Hub):
 
 
 class FedAvg(RoundsDQN):
-    Settings = FedAvgSettings
+    Settings = RoundSettings
     Hub = Averager
     starts_alike = True
 
