@@ -13,15 +13,16 @@ CASES = {
 }
 # A sample belongs to the innermost frame whose module starts with one of these.
 PLACES = {
+    "torch.optim": "Adam",
+    "torch": "networks: forward and backward",
     "fogran.learning.networks": "networks: forward and backward",
-    "fogran.learning.optimiser": "Adam",
     "fogran.learning.replay": "replay",
-    "fogran.learning": "the learner's other work: targets, loss, exploration",
-    "fogran.problems.association.policies.plan": "the `extended` observation's plans",
-    "fogran.model": "the rest of the world: draws, admission, observation",
-    "fogran.wire.codec": "making, packing and unpacking tuples",
-    "fogran.fap.t": "making, packing and unpacking tuples",
     "fogran.problems.association.agents.exchange": "making, packing and unpacking tuples",
+    "fogran.problems.association.agents": "the learner's other work: targets, loss, exploration",
+    "fogran.problems.association.features": "features",
+    "fogran.problems.association.policies": "features",
+    "fogran.problems": "the world: draws, admission, views",
+    "fogran.model": "the world: draws, admission, views",
     "fogran.wire": "frames, links and ledger",
     "fogran": "schedule, barrier and files",
 }

@@ -142,7 +142,7 @@ def test_help_loads_nothing_heavy():
 
 
 def test_ctrl_c_checkpoints_and_leaves_no_process(fogran, tmp_path):
-    longer = {"train.steps": 4 * 900}
+    longer = {"train.steps": 4 * 180}
     command = [
         sys.executable,
         "-m",
@@ -150,7 +150,7 @@ def test_ctrl_c_checkpoints_and_leaves_no_process(fogran, tmp_path):
         "up",
         "--port=0",
         *SMALL,
-        "--set=train.steps=3600",
+        "--set=train.steps=720",
         "--set=runtime.pace_hz=10",
     ]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, start_new_session=True) as up:

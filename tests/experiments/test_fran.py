@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-import safetensors.numpy
 
 import fogran
 from fogran.experiments.reproduce._fran_runs import returns, value_error
@@ -27,11 +26,12 @@ def test_returns_replay_the_runs_own_evaluation(policy, tmp_path):
 
 
 def test_the_value_error_of_a_constant_network_agrees_with_a_plain_loop(tmp_path):
-    run = fogran.run("default", TINY, out=tmp_path)
-    tensors = safetensors.numpy.load_file(tmp_path / "policy.safetensors")
-    for name, values in tensors.items():  # Q(no) = 1 and Q(yes) = 3, whatever is seen
-        values[:] = [2, -1, 1] if name.endswith("layer1.bias") else 0
-    safetensors.numpy.save_file(tensors, tmp_path / "policy.safetensors")
+    run = fogran.run("default", TINY | {"train.network": "mlp"}, out=tmp_path)
+    weights = run.weights()
+    for tensors in weights.values():
+        for name, values in tensors.items():  # Q(no) = 1 and Q(yes) = 3, whatever is seen
+            values[:] = [2, -1, 1] if name == "layer1.bias" else 0
+    run.weights = lambda: weights
     steps = []
 
     def yes_on_the_shortlist(episode, rng):
