@@ -13,9 +13,7 @@ CASES = {
 }
 # A sample belongs to the innermost frame whose module starts with one of these.
 PLACES = {
-    "torch.optim": "Adam",
-    "torch": "networks: forward and backward",
-    "fogran.learning.networks": "networks: forward and backward",
+    "fogran.learning.networks": "networks and Adam",
     "fogran.learning.replay": "replay",
     "fogran.problems.association.agents.exchange": "making, packing and unpacking tuples",
     "fogran.problems.association.agents": "the learner's other work: targets, loss, exploration",
