@@ -11,9 +11,10 @@ from fogran.columns import Column
 from fogran.experiments.reproduce._links import crossing
 from fogran.experiments.reproduce._trades import DEFAULT, EVERYTHING, SILENT, Method
 from fogran.experiments.reproduce._verdict import verdict
-from fogran.experiments.reproduce.overhead import BUILT_IN
+from fogran.experiments.reproduce.overhead import BUILT_IN, QUICK, RING, THREE, _plans
 from fogran.experiments.sweep import Results
 from fogran.problems.association.agents.built_in import AGENTS
+from fogran.runtime.problem import team_of
 from support import kept_plugins
 
 PLUGIN = """
@@ -46,9 +47,8 @@ def test_a_users_agent_is_compared_with_every_built_in_method(tmp_path):
     assert "The default serves" in result.output and "no clear lead over planner" in result.output
     study = tmp_path / "overhead"
     rows = rows_of(study / "tables/three-methods.csv", "method")
-    assert list(rows) == ["mine", *BUILT_IN]
+    assert list(rows) == ["mine", *QUICK.methods]
     assert AGENTS.keys() - {"ma-ddqn"} <= rows.keys()
-    assert "mine" in rows_of(study / "tables/ring-methods.csv", "method")
     for chart in "bytes", "decision-bytes":
         assert "mine" in (study / f"figures/three-served-against-{chart}.svg").read_text()
 
@@ -56,8 +56,7 @@ def test_a_users_agent_is_compared_with_every_built_in_method(tmp_path):
         return {name for name, row in rows.items() if float(row[key])}
 
     assert having("decision_bytes") == {"shared-csi", "mine"}
-    free = rows.keys() - having("once_bytes") - {"budget"}  # which so short a run cannot fill
-    assert free == {SILENT, "ippo", "shared-csi", "planner"}
+    assert rows.keys() - having("once_bytes") == {SILENT, "ippo", "shared-csi", "planner"}
     for family in "DQN", "mixed DQN", "PPO":
         (updates,) = {row["updates"] for row in rows.values() if row["family"] == family}
         assert float(updates) > 0
@@ -79,6 +78,16 @@ def test_a_users_agent_is_compared_with_every_built_in_method(tmp_path):
     assert spent == pytest.approx(summaries["fedavg"]["exchange"]["wire_bytes"])
     late = rows_of(study / "tables/delay_s.csv", "backhaul.delay_s")["0.02"]
     assert late["shared-csi_mean"] == late["planner_mean"]
+
+
+@pytest.mark.parametrize("fog", [THREE, RING])
+def test_at_full_size_every_row_can_run_and_the_learners_take_the_same_steps(fog):
+    steps = {
+        learns: {team_of(row.scenario(0)).prepared().train.steps for row in plan.rows()}
+        for plan, learns in _plans(fog, BUILT_IN, "")
+    }
+    episode_steps = 64 * fog.settings.get("network.ues", 20)
+    assert steps == {True: {20 * episode_steps}, False: {episode_steps}}
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from fogran.experiments.reproduce._trades import PLANNER, SHARED_CSI, SILENT
 from fogran.experiments.reproduce._verdict import sign
 from fogran.experiments.sweep import Plan, Sweeper
 from fogran.experiments.sweep.plan import Settings
+from fogran.experiments.tables import Cell
 from fogran.statistics import Estimate, estimate
 from fogran.storage.folder import RunFolder
 
@@ -40,7 +41,8 @@ def silent_learner(sweeper: Sweeper) -> RunFolder:
 
 def sweep(sweeper: Sweeper, silent: RunFolder, tiny: Settings | None) -> tuple[str, list[Part]]:
     """The verdict, and what it rests on. `tiny` are the settings of quick runs."""
-    sentences, parts = [], []
+    sentences: list[str] = []
+    parts: list[Part] = []
     for swept, every_value in SWEPT.items():
         values = every_value[-1:] if tiny else every_value
         name = swept.key.partition(".")[2]
@@ -95,7 +97,7 @@ def _parts(
     title = f"{SHARED_CSI} against {swept.title.partition(',')[0]}"
     keys = list(next(iter(points.values())))
     columns = [swept, *(Column(key, key.replace("over_", "lead over ")) for key in keys)]
-    rows = [{swept.key: value, **point} for value, point in points.items()]
+    rows: list[dict[str, Cell]] = [{swept.key: value, **point} for value, point in points.items()]
     x = [value * swept.factor for value in points]
     series = [Series(key, x, [point[key] for point in points.values()]) for key in keys[:3]]
     chart = lines(f"served-against-{name}", title, series, swept.title, "UEs served", _CAPTION)

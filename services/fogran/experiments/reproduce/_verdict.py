@@ -39,7 +39,9 @@ def verdict(methods: Methods) -> Iterator[str]:
 def _against_the_default(methods: Methods) -> Iterator[str]:
     default = methods[DEFAULT]
     has_intervals = len(default.runs) > 1
-    better, dearer, level = [], [], []
+    better: list[str] = []
+    dearer: list[str] = []
+    level: list[str] = []
     for method in methods.values():
         if method is default or method.central:
             continue

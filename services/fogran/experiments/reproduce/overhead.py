@@ -21,6 +21,7 @@ from fogran.experiments.reproduce._trades import (
 from fogran.experiments.reproduce._verdict import verdict
 from fogran.experiments.sweep import Plan, Sweeper
 from fogran.experiments.sweep.plan import Settings, dotted
+from fogran.problems.association.agents.built_in import AGENTS
 from fogran.runtime.problem import team_of
 from fogran.scenario.load import load
 
@@ -80,7 +81,7 @@ _RING: Settings = {
 _TINY: Settings = {
     "network.ues": 8,
     "train.lanes": 4,
-    "train.steps": 128,
+    "train.steps": 96,
     "train.update_steps": 16,
     "train.batch": 8,
     "evaluation.snapshots": 4,
@@ -96,14 +97,18 @@ RING = Fog(
     | {"evaluation.snapshots": 192, "evaluation.check_snapshots": 2},
     1,
 )
-QUICK = (
-    Fog(THREE.name, THREE.title, _TINY, 1),
-    Fog(RING.name, RING.title, _RING | _TINY, 1, (SILENT, EVERYTHING, DEFAULT, *RULES)),
+# Of the rows that differ only in `exchange.*`, quick runs have two.
+QUICK = Fog(
+    THREE.name,
+    THREE.title,
+    _TINY,
+    1,
+    tuple(name for name in BUILT_IN if name in (*AGENTS, EVERYTHING, DEFAULT)),
 )
 
 
 def reproduce(sweeper: Sweeper, quick: bool, entrants: Entrants | None = None) -> Document:
-    fogs = QUICK if quick else (THREE, RING)
+    fogs = [QUICK] if quick else [THREE, RING]
     if entrants:
         for fog in fogs:
             _check(fog, entrants.variants)

@@ -52,4 +52,4 @@ def shift(network: nn.Module, change: Array) -> None:
     parameters = list(network.parameters())
     parts = np.split(change, np.cumsum([each.numel() for each in parameters])[:-1])
     for parameter, part in zip(parameters, parts, strict=True):
-        parameter += parameter.new_tensor(part).view_as(parameter)
+        parameter.add_(parameter.new_tensor(part).view_as(parameter))
