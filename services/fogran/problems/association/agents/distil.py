@@ -24,6 +24,7 @@ FRESH_ROUNDS = 3  # after this, a silent neighbour's values would only hold lear
 
 
 class DistilSettings(RoundSettings):
+    every_ticks: int = Field(20, ge=1, description="Ticks between rounds.")
     new_views: int = Field(16, ge=1, le=65_536, description="Views that a FAP adds in each round.")
     kept_rounds: int = Field(16, ge=1, le=1000, description="Rounds for which a view is common.")
     weight: float = Field(1.0, ge=0, le=1e6, description="λ: the weight of the neighbours' values.")

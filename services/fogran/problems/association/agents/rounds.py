@@ -16,7 +16,7 @@ from fogran.scenario.backhaul import Codec
 
 
 class RoundSettings(Settings):
-    every_ticks: int = Field(20, ge=1, description="Ticks between rounds.")
+    every_ticks: int = Field(10, ge=1, description="Ticks between rounds.")
     codec: Codec = Field("int8+zstd", description="How a round's numbers are packed.")
 
 

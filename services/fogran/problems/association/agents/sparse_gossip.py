@@ -29,7 +29,6 @@ TOPIC = "sparse_weights"
 
 
 class GossipSettings(RoundSettings):
-    every_ticks: int = Field(10, ge=1, description="Ticks between rounds.")
     fraction: Fraction = Field(0.1, description="Share of the weights that a round sends.")
     consensus: Fraction = Field(0.5, description="γ: the step towards the neighbours' weights.")
 
