@@ -51,7 +51,7 @@ services:
     - fap-1
     - fap-2
     restart: on-failure:10
-    stop_grace_period: 7s
+    stop_grace_period: 20s
     volumes:
     - runs:/runs
   cloud:

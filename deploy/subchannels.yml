@@ -55,7 +55,7 @@ services:
     - ue-4
     - station
     restart: on-failure:10
-    stop_grace_period: 7s
+    stop_grace_period: 20s
     volumes:
     - runs:/runs
   cloud:

@@ -137,6 +137,7 @@ def test_users_files_and_plugin_give_one_digest_in_three_modes(engine, environme
     plugin.write_text(PLUGIN)
     plugin.chmod(0o600)
     settings = SMALL | {"exchange.strategy": "every-other", "network.faps": 2}
+    settings |= {"train.network": "mlp", "train.shortlist": False}  # so every tuple is usable
     scenario = load(mine / "campus.toml", settings)
     folder = RunFolder.create(tmp_path / "in docker", scenario).path
     if os.getuid() == 0:  # root could write anywhere, and would prove nothing about owners

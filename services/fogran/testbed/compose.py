@@ -42,8 +42,8 @@ from fogran.wire.keys import KEY_FILES, Keys
 Table = dict[str, Any]
 _BUILT_IMAGE = "${COMPOSE_PROJECT_NAME:-fogran}-node"
 _KEYS_MOUNT = f"./private/keys:{KEYS}:ro"
-# The emulator stops first, then the rest: together within Docker's usual ten seconds.
-_EMULATOR_GRACE, _OTHERS_GRACE = "7s", "1s"
+# The emulator stops first. It ends its episode and writes a checkpoint, and leaves once it has.
+_EMULATOR_GRACE, _OTHERS_GRACE = "20s", "1s"
 _OWN_HEADER = """\
 # Written by `make compose-files`; see docs/deployment.md.
 #
