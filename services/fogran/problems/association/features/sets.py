@@ -97,17 +97,19 @@ def sets_of(rows: Array) -> Sets:
         np.empty(most, np.int64),
         np.empty((len(rows), len(OF_DECISION)), np.float32),
     )
-    scratch = Scratch(
-        np.empty((OUTSIDERS + antennas, antennas), complex),
-        *(np.empty((count, OUTSIDERS), np.float32) for count in (2 * antennas, 7, 3)),
-        np.empty(1 + LATER, np.int64),
-        np.empty(antennas + 1 + LATER, np.int64),
-        np.ones(MOST_SETS, bool),
-        np.empty((MOST_SETS, antennas, antennas), complex),
-        np.empty((MOST_SETS, 2)),
-        np.empty((antennas, antennas), complex),
-        np.empty(antennas, complex),
-        np.empty(antennas),
+    scratch = Scratch._make(
+        (
+            np.empty((OUTSIDERS + antennas, antennas), complex),
+            *(np.empty((count, OUTSIDERS), np.float32) for count in (2 * antennas, 7, 3)),
+            np.empty(1 + LATER, np.int64),
+            np.empty(antennas + 1 + LATER, np.int64),
+            np.ones(MOST_SETS, bool),
+            np.empty((MOST_SETS, antennas, antennas), complex),
+            np.empty((MOST_SETS, 2)),
+            np.empty((antennas, antennas), complex),
+            np.empty(antennas, complex),
+            np.empty(antennas),
+        )
     )
     count = _describe_all(fog.copy(), slots, powers, scratch, sets)
     return Sets(sets.features[:count], sets.side[:count], sets.decisions)
@@ -157,7 +159,7 @@ def _loss(signal: float, rest: float, leak: float, c: float) -> float:
 
 
 @_vector
-def _harms(table: Array, leak: Array) -> tuple[float, float, float, float, float]:
+def _harms(table: Array, leak: Array) -> tuple[np.float32, ...]:
     """Also leaves each slot's room in `leak[1]`."""
     served = crowded = low = middle = high = _F(0)
     for slot in range(table.shape[1]):
